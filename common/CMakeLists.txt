@@ -5,13 +5,19 @@ weir_library(weir_fs DIRECTORY fs
   USES weir_common
   PRIVATE weir_config absl::strings absl::time CURL::libcurl OpenSSL::Crypto pugixml::pugixml)
 weir_library(weir_config DIRECTORY config USES weir_common PRIVATE absl::strings yaml-cpp)
+weir_library(weir_security DIRECTORY security
+  USES weir_config
+  PRIVATE absl::strings OpenSSL::SSL OpenSSL::Crypto)
+weir_library(weir_ha DIRECTORY ha
+  USES weir_config
+  PRIVATE absl::strings nlohmann_json::nlohmann_json ${ZOOKEEPER_LIBRARY})
 weir_library(weir_libraries DIRECTORY library
   USES weir_config
   PRIVATE absl::strings OpenSSL::Crypto ${CMAKE_DL_LIBS})
 weir_library(weir_metrics DIRECTORY metrics FLAT USES weir_common PRIVATE absl::strings)
 weir_library(weir_prometheus DIRECTORY metrics/prometheus
   USES weir_metrics weir_config
-  PRIVATE prometheus-cpp::core PkgConfig::httplib)
+  PRIVATE weir_security prometheus-cpp::core PkgConfig::httplib)
 set_source_files_properties(config/daemon.cpp
   PROPERTIES COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
 # The programs look for conf/ beside their bin/.

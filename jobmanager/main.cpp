@@ -2,7 +2,6 @@
 
 #include "common/config/daemon.h"
 #include "common/config/options.h"
-#include "common/config/values.h"
 #include "common/fs/path.h"
 #include "common/fs/remote/file_systems.h"
 #include "common/library/library_store.h"
@@ -43,8 +42,7 @@ void Serve(const config::Configuration& configuration) {
   ThreadExecutor cleaner("cleaner");
   IdGenerator ids;
   const std::string control_host = configuration.Get(config::kJobManagerBindHost);
-  ControlServer control(control_host,
-                        static_cast<int>(configuration.Get(config::kJobManagerBindPort)));
+  ControlServer control(configuration);
   JobManager manager({SystemClock(), loop, io, cleaner, *files, ids, control, &libraries},
                      configuration);
   // The loop stops before the streams break, or the jobs would fail and delete their checkpoints.
@@ -63,8 +61,7 @@ void Serve(const config::Configuration& configuration) {
   const rest::Backend backend{manager, loop, SystemClock(), configuration, &libraries};
   const std::string rest_host = configuration.Get(config::kRestBindAddress);
   const rest::HttpServer http(
-      rest_host, config::ParsePortRange(configuration.Get(config::kRestBindPort)),
-      [&](const rest::Request& request) { return rest::Handle(backend, request); });
+      configuration, [&](const rest::Request& request) { return rest::Handle(backend, request); });
   log::Info("Listening for TaskManagers on {}:{}, and for REST on {}:{}", control_host,
             control.port(), rest_host, http.port());
   config::AwaitTermination();

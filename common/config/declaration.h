@@ -66,11 +66,20 @@ Sections DaemonSections();
 Sections JobSections();
 Sections StateSections();
 Sections ChangelogSections();
+Sections HighAvailabilitySections();
+Sections SecuritySections();
 /// One of those, in forst_options.cpp. Most of its options are twins of `rocksdb`'s.
 const Section& ForStSection(const Section& rocksdb);
 
 /// Flink's options that parse but that no code reads yet, by feature.
 std::span<const Section> UnsupportedSections();
+/// Two of those, each beside the options of its feature that work.
+Section UnsupportedHighAvailability();
+Section UnsupportedSecurity();
+
+inline Declaration Dormant(std::string_view key, ValueType type, std::string_view old_keys = {}) {
+  return {.key = key, .type = type, .old_keys = old_keys, .status = Status::kDormant};
+}
 
 /// Flink's keys that mean nothing here.
 struct IgnoredGroup {

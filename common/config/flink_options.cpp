@@ -9,10 +9,6 @@ using enum ValueType;
 using enum Scope;
 using enum Status;
 
-Declaration Dormant(std::string_view key, ValueType type, std::string_view old_keys = {}) {
-  return {.key = key, .type = type, .old_keys = old_keys, .status = kDormant};
-}
-
 Declaration Warns(std::string_view key, ValueType type, std::string_view old_keys = {}) {
   return {.key = key, .type = type, .old_keys = old_keys, .status = kWarns};
 }
@@ -22,47 +18,8 @@ Declaration Warns(std::string_view key, ValueType type, std::string_view old_key
 // Of two patterns that match a key, the earlier counts.
 std::span<const Section> UnsupportedSections() {
   static const Section kSections[] = {
-      {"High availability",
-       {
-           {.key = "high-availability.type",
-            .type = kChoice,
-            .default_value = "none",
-            .choices = "none zookeeper kubernetes",
-            .aliases = "org.apache.flink.kubernetes.highavailability.KubernetesHaServicesFactory="
-                       "kubernetes",
-            .old_keys = "recovery.mode high-availability",
-            .scope = kDaemon,
-            .status = kRefused},
-           Dormant("high-availability.kubernetes.*", kDuration),
-           Dormant("high-availability.cluster-id", kText,
-                   "high-availability.zookeeper.path.namespace recovery.zookeeper.path.namespace"),
-           Dormant("high-availability.job.delay", kText, "recovery.job.delay"),
-           Dormant("high-availability.jobmanager.port", kText, "recovery.jobmanager.port"),
-           Dormant("high-availability.storageDir", kText,
-                   "high-availability.zookeeper.storageDir recovery.zookeeper.storageDir"),
-           Dormant("high-availability.zookeeper.client.acl", kText),
-           Dormant("high-availability.zookeeper.client.authorization", kText),
-           Dormant("high-availability.zookeeper.client.connection-timeout", kDuration,
-                   "recovery.zookeeper.client.connection-timeout"),
-           Dormant("high-availability.zookeeper.client.ensemble-tracker", kBool),
-           Dormant("high-availability.zookeeper.client.max-close-wait", kDuration),
-           Dormant("high-availability.zookeeper.client.max-retry-attempts", kInt,
-                   "recovery.zookeeper.client.max-retry-attempts"),
-           Dormant("high-availability.zookeeper.client.max-retry-wait", kDuration),
-           Dormant("high-availability.zookeeper.client.retry-wait", kDuration,
-                   "recovery.zookeeper.client.retry-wait"),
-           Dormant("high-availability.zookeeper.client.session-timeout", kDuration,
-                   "recovery.zookeeper.client.session-timeout"),
-           Dormant("high-availability.zookeeper.client.simulated-session-expiration-percent", kInt),
-           Dormant("high-availability.zookeeper.client.tolerate-suspended-connections", kBool),
-           Dormant("high-availability.zookeeper.path.execution-plans", kText,
-                   "recovery.zookeeper.path.jobgraphs high-availability.zookeeper.path.jobgraphs"),
-           Dormant("high-availability.zookeeper.path.root", kText, "recovery.zookeeper.path.root"),
-           Dormant("high-availability.zookeeper.path.running-registry", kText),
-           Dormant("high-availability.zookeeper.quorum", kText, "recovery.zookeeper.quorum"),
-           Dormant("job-result-store.delete-on-commit", kBool),
-           Dormant("job-result-store.storage-path", kText),
-       }},
+      UnsupportedHighAvailability(),
+      UnsupportedSecurity(),
       {"Other settings of file systems",
        {
            {.key = "s3.*encryption?algorithm", .scope = kDaemon, .status = kRefused},
@@ -81,32 +38,6 @@ std::span<const Section> UnsupportedSections() {
             .default_value = "file:///",
             .aliases = "file:/=file:/// file://=file:///",
             .status = kRefused},
-       }},
-      {"TLS",
-       {
-           {.key = "security.ssl.enabled",
-            .type = kBool,
-            .default_value = "false",
-            .scope = kDaemon,
-            .status = kRefused},
-           {.key = "security.ssl.internal.enabled",
-            .type = kBool,
-            .default_value = "false",
-            .scope = kDaemon,
-            .status = kRefused},
-           {.key = "security.ssl.rest.enabled",
-            .type = kBool,
-            .default_value = "false",
-            .scope = kDaemon,
-            .status = kRefused},
-           {.key = "security.ssl.rest.authentication-enabled",
-            .type = kBool,
-            .default_value = "false",
-            .scope = kDaemon,
-            .status = kRefused},
-           Dormant("security.ssl.*", kText),
-           Dormant("web.ssl.enabled", kBool, "jobmanager.web.ssl.enabled"),
-           Dormant("taskmanager.data.ssl.enabled", kBool),
        }},
       {"More metrics",
        {
@@ -180,9 +111,6 @@ std::span<const Section> UnsupportedSections() {
            Warns("taskmanager.registration.timeout", kDuration,
                  "taskmanager.maxRegistrationDuration"),
            Warns("jobmanager.archive.fs.dir", kText),
-           Warns("rest.server.max-content-length", kInt),
-           Warns("web.access-control-allow-origin", kText,
-                 "jobmanager.web.access-control-allow-origin"),
            Warns("jobstore.*", kText),
            Warns("process.*working-dir", kText),
        }},

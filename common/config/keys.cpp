@@ -93,7 +93,8 @@ void RequireOrder(const Configuration& configuration, const Option<T>& less,
 Sections OptionSections() {
   Sections all;
   for (const Sections& part :
-       {DaemonSections(), JobSections(), StateSections(), ChangelogSections()}) {
+       {DaemonSections(), JobSections(), StateSections(), ChangelogSections(),
+        HighAvailabilitySections(), SecuritySections()}) {
     all.insert(all.end(), part.begin(), part.end());
   }
   return all;
@@ -164,6 +165,8 @@ void RequireSupported(const Configuration& configuration) {
 void RequireSupportedByDaemon(const Configuration& configuration) {
   RefuseUnsupported(configuration, /*daemon_only=*/true);
   RequireOrder(configuration, kHeartbeatInterval, kHeartbeatTimeout);
+  RequireHighAvailabilityUsable(configuration);
+  RequireSecurityUsable(configuration);
 }
 
 }  // namespace weir::config

@@ -35,6 +35,9 @@ std::string WarningForJob(std::string_view key);
 void RequireSupported(const Configuration& configuration);
 /// The same for a daemon. A job's options are left to the job, which may override them.
 void RequireSupportedByDaemon(const Configuration& configuration);
+/// Its parts, each beside the options that it checks.
+void RequireHighAvailabilityUsable(const Configuration& configuration);
+void RequireSecurityUsable(const Configuration& configuration);
 
 /// Sets every (key, value) of `entries`, over `base`. Throws as Configuration::Set does.
 template <typename Map>

@@ -7,6 +7,8 @@
 #include <thread>
 
 #include "api/error.h"
+#include "common/config/options.h"
+#include "common/config/values.h"
 #include "common/thread_executor.h"
 
 namespace weir::rest {
@@ -126,9 +128,10 @@ struct HttpServer::Impl {
   }
 };
 
-HttpServer::HttpServer(const std::string& host, std::span<const std::uint16_t> ports,
-                       Handler handler)
+HttpServer::HttpServer(const config::Configuration& configuration, Handler handler)
     : impl_(std::make_unique<Impl>()) {
+  const std::string host = configuration.Get(config::kRestBindAddress);
+  const auto ports = config::ParsePortRange(configuration.Get(config::kRestBindPort));
   impl_->Route(handler);
   impl_->Configure();
   for (const std::uint16_t wanted : ports) {

@@ -4,8 +4,9 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <span>
 #include <string>
+
+#include "common/config/configuration.h"
 
 namespace weir::rest {
 
@@ -37,8 +38,8 @@ class HttpServer {
   /// May block briefly, and does not throw.
   using Handler = std::function<Response(const Request&)>;
 
-  /// Serves on the first of `ports` that is free. Throws Error if none is.
-  HttpServer(const std::string& host, std::span<const std::uint16_t> ports, Handler handler);
+  /// Serves on the first configured port that is free. Throws Error if none is.
+  HttpServer(const config::Configuration& configuration, Handler handler);
   /// Waits for the requests in progress.
   ~HttpServer();
 

@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "api/error.h"
+#include "common/config/options.h"
 #include "common/thread_executor.h"
 #include "jobmanager/job_manager.h"
 #include "proto/control_service.grpc.pb.h"
@@ -186,8 +187,10 @@ class ControlServer::Impl {
   std::thread thread_;
 };
 
-ControlServer::ControlServer(const std::string& host, int port)
-    : impl_(std::make_unique<Impl>(host, port)) {}
+ControlServer::ControlServer(const config::Configuration& configuration)
+    : impl_(std::make_unique<Impl>(
+          configuration.Get(config::kJobManagerBindHost),
+          static_cast<int>(configuration.Get(config::kJobManagerBindPort)))) {}
 ControlServer::~ControlServer() = default;
 
 void ControlServer::Start(Executor& loop, JobManager& manager) { impl_->Start(loop, manager); }

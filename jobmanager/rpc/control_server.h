@@ -1,8 +1,8 @@
 #pragma once
 
 #include <memory>
-#include <string>
 
+#include "common/config/configuration.h"
 #include "jobmanager/environment.h"
 
 namespace weir::jobmanager {
@@ -13,7 +13,7 @@ class JobManager;
 class ControlServer final : public Streams {
  public:
   /// Binds the port. Throws Error if it cannot.
-  ControlServer(const std::string& host, int port);
+  explicit ControlServer(const config::Configuration& configuration);
   /// Breaks every stream.
   ~ControlServer() override;
 
