@@ -12,6 +12,7 @@
 #include "common/config/conf_file.h"
 #include "common/config/keys.h"
 #include "common/config/options.h"
+#include "common/config/security_options.h"
 #include "common/config/values.h"
 
 namespace weir::client {
@@ -112,6 +113,10 @@ void StartCluster(const Arguments& arguments) {
   const auto [configuration, warnings] = config::Load(file, arguments.settings);
   PrintWarnings(warnings);
   config::RequireSupportedByDaemon(configuration);
+  config::RequireGuardedPorts(configuration, config::DaemonKind::kJobManager);
+  if (arguments.taskmanagers > 0) {
+    config::RequireGuardedPorts(configuration, config::DaemonKind::kTaskManager);
+  }
   const std::string fingerprint = Fingerprint(file, arguments);
   const bool mending = NeedsMending(fingerprint);
   if (!mending) {

@@ -10,6 +10,7 @@
 #include "common/config/declaration.h"
 #include "common/config/keys.h"
 #include "common/config/memory.h"
+#include "common/config/security_options.h"
 
 namespace weir::client {
 namespace {
@@ -80,6 +81,12 @@ void CheckConfig(const Arguments& arguments) {
     }
   };
   warn_if_refused("a daemon", config::RequireSupportedByDaemon);
+  warn_if_refused("a JobManager", [](const auto& settings) {
+    config::RequireGuardedPorts(settings, config::DaemonKind::kJobManager);
+  });
+  warn_if_refused("a TaskManager", [](const auto& settings) {
+    config::RequireGuardedPorts(settings, config::DaemonKind::kTaskManager);
+  });
   warn_if_refused("a TaskManager", config::DeriveMemory);
   warn_if_refused("a job", config::RequireSupported);
   PrintWarnings(loaded.warnings);

@@ -11,6 +11,7 @@
 #include "common/config/conf_file.h"
 #include "common/config/keys.h"
 #include "common/config/logging.h"
+#include "common/config/security_options.h"
 #include "common/log.h"
 
 namespace weir::config {
@@ -102,6 +103,9 @@ int RunDaemon(std::string_view program, int argc, char** argv,
               file.empty() ? "the default configuration" : file.string());
     for (const std::string& warning : loaded.warnings) log::Warn("{}", warning);
     RequireSupportedByDaemon(loaded.configuration);
+    RequireGuardedPorts(loaded.configuration, program == "weir-jobmanager"
+                                                  ? DaemonKind::kJobManager
+                                                  : DaemonKind::kTaskManager);
     serve(loaded.configuration);
     return 0;
   } catch (const UsageError& error) {
