@@ -131,6 +131,9 @@ class Operator {
   /// The job will never go back to before snapshot `epoch`, so what it and earlier ones prepared
   /// may be published. Some calls are skipped, and a restore implies one for the restored snapshot.
   virtual void Commit(Epoch /*epoch*/) {}
+  /// For an operator that publishes in the background: waits until all that is committed has been
+  /// published, or throws. The job is not reported as finished or stopped before this returns.
+  virtual void AwaitCommitted() {}
 
   /// Names, through KeyedState::FetchAhead, the records that `rows` will need. While state is
   /// remote the task calls this for rows that are queued, and holds each slice back until a call

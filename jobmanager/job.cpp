@@ -194,8 +194,14 @@ void Job::Deploy(std::vector<Slot> slots) {
 }
 
 void Job::Start() {
-  // Tasks commit what they restore before they are ready, and that is all a stopped job owes.
-  if (durable_stop_) return Close(Status::kFinished);
+  if (durable_stop_) {
+    // Tasks commit what they restore, and all that a stopped job owes is to see that published.
+    proto::ToTaskManager message;
+    message.mutable_complete()->set_checkpoint_id(Number(store_.latest()->id()));
+    message.mutable_complete()->set_reply(true);
+    attempt_->Broadcast(std::move(message));
+    return Enter(Phase::kCommitting);
+  }
   log::About{id_}.Info("attempt {} is running", attempt_->number());
   attempt_->Start();
   coordinator_ = std::make_unique<CheckpointCoordinator>(

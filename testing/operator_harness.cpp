@@ -248,6 +248,7 @@ std::shared_ptr<OperatorHarness::Saved> OperatorHarness::Save() {
 
 void OperatorHarness::Commit(const Saved& saved) {
   for (const auto& instance : rig_->instances) instance->op->Commit(saved.epoch);
+  for (const auto& instance : rig_->instances) instance->op->AwaitCommitted();
 }
 
 void OperatorHarness::Restore(const std::shared_ptr<Saved>& saved, std::uint32_t parallelism,

@@ -84,6 +84,7 @@ class OperatorHarness {
 
   /// Snapshots every subtask, and runs the deferred work.
   std::shared_ptr<Saved> Save();
+  /// Also waits for what the operator publishes in the background.
   void Commit(const Saved& saved);
   /// Drops the operators, as a crash would, and opens new ones from `saved` (null: from nothing).
   /// With `changed`, they have that definition. Throws if the snapshot does not fit it.

@@ -151,6 +151,7 @@ void Pipeline::Complete(const proto::Complete& complete) {
     taken_.erase(taken_.begin(), std::next(taken));
   }
   if (!complete.reply()) return;
+  for (Stage& stage : chain_.stages()) stage.AwaitCommitted();
   proto::FromTaskManager message;
   *message.mutable_committed()->mutable_task() = environment_.id();
   message.mutable_committed()->set_checkpoint_id(complete.checkpoint_id());

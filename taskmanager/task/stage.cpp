@@ -275,4 +275,8 @@ void Stage::Commit(Epoch epoch) {
   Guarded([&] { operator_->Commit(epoch); });
 }
 
+void Stage::AwaitCommitted() {
+  Guarded([&] { operator_->AwaitCommitted(); });
+}
+
 }  // namespace weir::taskmanager

@@ -61,6 +61,7 @@ class Stage final : private NumberedOutput {
   /// What an unaligned snapshot must store of the rows queued so far, restored ones first.
   InFlightRows CopyQueuedRows(CheckpointId id);
   void Commit(Epoch epoch);
+  void AwaitCommitted();
 
  private:
   struct Port {

@@ -4,6 +4,7 @@ import json
 import signal
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
@@ -189,6 +190,37 @@ def test_a_stop_writes_all_that_its_savepoint_holds(rig, kafka):
     written = kafka.read(topic)
     Flow(rig, sequence(count=0), sink(kafka, topic)).run({}, "-s", savepoint)
     assert written and kafka.read(topic) == written
+
+
+@pytest.mark.parametrize("crash", [False, True])
+def test_a_stop_waits_for_a_broker_that_is_away(rig, kafka, crash):
+    topic = kafka.create()
+    job = Flow(rig, sequence(rate=2000), sink(kafka, topic), parallelism=1)
+    job.start(QUICK)
+    job.await_more(kafka, topic)
+    with ThreadPoolExecutor() as pool, kafka.frozen():
+        job.await_checkpoints(2)
+        host = job.hosts()[0]
+        stop = pool.submit(job.savepoint, stop=True)
+        job.wait("the savepoint", lambda: job.latest("savepoint"))
+        if crash:
+            host.kill()
+            host.start()
+        # Longer than a sink that is closing waits.
+        assert not wait([stop], timeout=2 if crash else 11).done
+    written = kafka.read(topic)
+    assert len(set(ids(written))) == len(written)
+    Flow(rig, sequence(count=0), sink(kafka, topic)).run({}, "-s", stop.result())
+    assert kafka.read(topic) == written
+
+
+def test_a_stop_fails_if_kafka_refuses_a_row(rig, kafka):
+    large = {"type": "select", "fields": {"text": "REPEAT('x', 2000000)"}}
+    job = Flow(rig, sequence(rate=10), large, sink(kafka, kafka.create()), parallelism=1)
+    job.start({"execution.checkpointing.interval": "1 d", "restart-strategy.type": "none"})
+    time.sleep(0.5)
+    complaint = said(rig.cli("stop", job.id, "-p", rig.scratch / "stopped", status=1))
+    assert "before its sinks had committed" in complaint
 
 
 def test_keys_go_where_javas_producer_puts_them(rig, kafka):

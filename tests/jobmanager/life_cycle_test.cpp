@@ -218,7 +218,9 @@ TEST_CASE("stop-with-savepoint runs alone and is the recovery point before it co
     rig.Report(Phase::CLOSED);
     rig.io.held = false;
     CHECK(rig.Wait(100ms) == "deploy from 2");
-    CHECK(rig.Report(Phase::READY) == "cancel");
+    CHECK(rig.Report(Phase::READY) == "complete 2 reply");
+    rig.Committed(2, 0);
+    CHECK(rig.Committed(2, 1) == "cancel");
   }
   CHECK_FALSE(rig.result());
   rig.Report(Phase::CLOSED);

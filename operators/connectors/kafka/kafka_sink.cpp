@@ -52,7 +52,7 @@ class KafkaSink final : public Operator {
  public:
   explicit KafkaSink(std::shared_ptr<const SinkOptions> options) : options_(std::move(options)) {}
 
-  // After a stop with a savepoint, this is where the last rows are written.
+  // A job that is cancelled may never be restored.
   ~KafkaSink() override {
     if (!publisher_) return;
     try {
@@ -139,9 +139,9 @@ class KafkaSink final : public Operator {
     const auto later = added_by_epoch_.upper_bound(epoch);
     if (later != added_by_epoch_.begin()) Release(std::prev(later)->second);
     added_by_epoch_.erase(added_by_epoch_.begin(), later);
-    // The job counts as finished when this returns.
-    if (phase_ == Phase::kEnded) AwaitWritten(kLastCommitPatience, kNever);
   }
+
+  void AwaitCommitted() override { AwaitWritten(kLastCommitPatience, kNever); }
 
  private:
   /// kEnded: the task has been allowed to announce the end.
