@@ -24,9 +24,14 @@ std::shared_ptr<const LibraryFile> LibraryStore::Add(const LibraryFile::Content&
   const std::lock_guard lock(files_mutex_);
   const auto [entry, added] = files_.emplace(file->sha256(), file);
   if (added) unused_.push_back(file->sha256());
-  if (unused_.size() > kMaxUnused) {
-    files_.erase(unused_.front());
-    unused_.pop_front();
+  // One that somebody still holds, such as a recovered job, stays.
+  for (auto next = unused_.begin(); unused_.size() > kMaxUnused && next + 1 < unused_.end();) {
+    if (files_.at(*next).use_count() > 1) {
+      ++next;
+    } else {
+      files_.erase(*next);
+      next = unused_.erase(next);
+    }
   }
   return entry->second;
 }
