@@ -82,8 +82,11 @@ async def _reply_body(reader: asyncio.StreamReader, method: str, head: bytes) ->
 class Proxy:
     """`latency_s` and `plan` may be changed at any time. Requests must state their length."""
 
-    def __init__(self, upstream_port: int, latency_s: float = 0, plan: Plan = healthy) -> None:
-        self.latency_s, self.plan = latency_s, plan
+    def __init__(
+        self, upstream_port: int, latency_s: float = 0, plan: Plan = healthy, host: str = LOOPBACK
+    ) -> None:
+        """`host` is where it listens: another than loopback only in a test's own namespace."""
+        self.latency_s, self.plan, self.host = latency_s, plan, host
         self.requests: Counter[str] = Counter()  # by method
         self.faults: Counter[Fault] = Counter()
         self.connections = 0
@@ -117,7 +120,7 @@ class Proxy:
         if upstream_port not in self._listeners:
             serve = partial(self._serve, upstream_port)
             listener = await asyncio.start_server(
-                serve, LOOPBACK, 0, limit=_BUFFER_BYTES, backlog=1024
+                serve, self.host, 0, limit=_BUFFER_BYTES, backlog=1024
             )
             if self._listeners.setdefault(upstream_port, listener) is not listener:
                 listener.close()
@@ -182,4 +185,4 @@ class Proxy:
         if not found or head[9:10] != b"3":
             return head
         port = await self._port_for(int(found[2]))
-        return head[: found.start(1)] + f"{LOOPBACK}:{port}".encode() + head[found.end(1) :]
+        return head[: found.start(1)] + f"{self.host}:{port}".encode() + head[found.end(1) :]
