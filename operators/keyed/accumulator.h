@@ -7,6 +7,9 @@
 
 namespace weir::operators {
 
+/// A window with more values of COUNT(DISTINCT) or LISTAGG than this takes several rounds.
+inline constexpr std::size_t kMaxValuesPerRound = 8192;
+
 /// One aggregate's loops over working records. Every Keys here starts with the `key-by` fields.
 class Accumulator {
  public:
@@ -55,6 +58,13 @@ class Accumulator {
   virtual bool HasGarbage() { return false; }
   /// Erases about `budget` pieces of garbage, and returns how many.
   virtual std::size_t CollectGarbage(std::size_t /*budget*/) { return 0; }
+
+  /// As Operator::FetchAhead, for what the calls above read outside the records, which may be
+  /// copies. FetchForResults covers Gather too.
+  virtual void FetchForAdd(const Keys& /*keys*/, RecordSpan /*records*/, const Batch& /*rows*/) {}
+  virtual void FetchForAbsorb(const Windows& /*pairs*/) {}
+  virtual void FetchForResults(const Windows& /*windows*/, std::size_t /*budget*/) {}
+  virtual void FetchForGarbage(std::size_t /*budget*/) {}
 };
 
 /// For an aggregate that lives in the record alone. It borrows `aggregate`.

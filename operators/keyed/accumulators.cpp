@@ -106,6 +106,25 @@ std::size_t Accumulators::CollectGarbage(std::size_t budget) {
   return found == accumulators_.end() ? 0 : (*found)->CollectGarbage(budget);
 }
 
+void Accumulators::FetchForAdd(const Batch& rows, const Keys& keys, Records& records) {
+  if (!records.state().FetchAhead(keys) || !HasElements()) return;
+  const RecordSpan copies = records.Copy(keys);
+  for (const auto& accumulator : accumulators_) accumulator->FetchForAdd(keys, copies, rows);
+}
+
+void Accumulators::FetchForAbsorb(const Accumulator::Windows& pairs) {
+  for (const auto& accumulator : accumulators_) accumulator->FetchForAbsorb(pairs);
+}
+
+void Accumulators::FetchForResults(const Accumulator::Windows& windows, std::size_t budget) {
+  for (const auto& accumulator : accumulators_) accumulator->FetchForResults(windows, budget);
+}
+
+void Accumulators::FetchForGarbage(std::size_t budget) {
+  const auto found = std::ranges::find_if(accumulators_, &Accumulator::HasGarbage);
+  if (found != accumulators_.end()) (*found)->FetchForGarbage(budget);
+}
+
 void Accumulators::Save(Snapshot& snapshot) const {
   if (arrivals_) arrivals_->Save(snapshot);
 }

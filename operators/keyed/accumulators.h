@@ -33,6 +33,12 @@ class Accumulators {
   bool HasGarbage();
   std::size_t CollectGarbage(std::size_t budget);
 
+  /// `keys` are those of `rows`. It names their records too.
+  void FetchForAdd(const Batch& rows, const Keys& keys, Records& records);
+  void FetchForAbsorb(const Accumulator::Windows& pairs);
+  void FetchForResults(const Accumulator::Windows& windows, std::size_t budget);
+  void FetchForGarbage(std::size_t budget);
+
   void Save(Snapshot& snapshot) const;
 
  private:

@@ -41,6 +41,13 @@ class AggregateOperator final : public Operator {
     return ttl_ ? ttl_->Work(budget, discard_) : 0;
   }
 
+  void FetchAhead(std::size_t /*input*/, const Batch& rows) override {
+    if (!accumulators_->HasElements()) return;  // The task names the records itself.
+    keys_.Assign(aggregation_.key_by.ColumnsOf(rows), rows.lanes());
+    accumulators_->FetchForAdd(rows, keys_, *records_);
+  }
+  void FetchAheadOfWork(std::size_t budget) override { accumulators_->FetchForGarbage(budget); }
+
   void TakeSnapshot(Snapshot& snapshot) override { accumulators_->Save(snapshot); }
 
  private:

@@ -41,9 +41,7 @@ class ElementAccumulator final : public Accumulator {
 
   void Absorb(const Keys& keys, RecordSpan into, RecordSpan from) override {
     for (std::size_t i = 0; i < into.size(); ++i) {
-      Collection larger = store_.CollectionOf(keys[i], into[i]);
-      Collection smaller = store_.CollectionOf(keys[i], from[i]);
-      if (larger.size < smaller.size) std::swap(larger, smaller);
+      const auto [smaller, larger] = BySize(keys[i], into[i], from[i]);
       store_.Give(into[i], larger);
       if (smaller.size > 0) Move(smaller, into[i]);
     }
@@ -117,7 +115,64 @@ class ElementAccumulator final : public Accumulator {
   bool HasGarbage() override { return store_.HasGarbage(); }
   std::size_t CollectGarbage(std::size_t budget) override { return store_.CollectGarbage(budget); }
 
+  void FetchForAdd(const Keys& keys, RecordSpan records, const Batch& rows) override {
+    if (aggregate_.function != Function::kCountDistinct) return;
+    Column values;
+    try {
+      values = aggregate_.argument->Evaluate(rows);
+    } catch (const PermanentError&) {
+      return;  // It is for the row's own slice to fail, and only if the row is not late.
+    }
+    collections_.clear();
+    for (std::size_t i = 0; i < records.size(); ++i) {
+      collections_.push_back(store_.CollectionOf(keys[i], records[i]));
+    }
+    store_.FetchForInsert(collections_, values);
+  }
+
+  void FetchForAbsorb(const Windows& pairs) override {
+    std::vector<Collection> moving;
+    std::vector<Collection> targets;  // One for each value that moves.
+    for (std::size_t i = 0; i < pairs.keys.size(); ++i) {
+      const auto [smaller, larger] = BySize(pairs.keys[i], pairs.PartsOf(i)[1], pairs.PartsOf(i)[0]);
+      const auto count = static_cast<std::size_t>(smaller.size);
+      if (count == 0 || targets.size() + count > kMaxValuesPerRound) continue;
+      moving.push_back(smaller);
+      targets.insert(targets.end(), count, larger);
+    }
+    if (store_.FetchForRead(moving) && aggregate_.function == Function::kCountDistinct) {
+      store_.FetchForInsert(targets, store_.Read(moving).values);
+    }
+  }
+
+  void FetchForResults(const Windows& windows, std::size_t budget) override {
+    if (gathering_) {
+      if (gathering_->unread.empty()) return;
+      return store_.FetchForRead(gathering_->unread.back(), gathering_->position,
+                                 static_cast<std::int64_t>(std::min(budget, kMaxValuesPerRound)));
+    }
+    std::vector<Collection> wanted;
+    for (std::size_t i = 0, values = 0; i < windows.keys.size(); ++i) {
+      const std::size_t more = ValuesToRead(windows.PartsOf(i));
+      if (more == 0) continue;
+      values += more;
+      if (values > kMaxValuesPerRound) break;
+      FindCollections(windows.keys[i], windows.PartsOf(i));
+      wanted.insert(wanted.end(), collections_.begin(), collections_.end());
+    }
+    store_.FetchForRead(wanted);
+  }
+
+  void FetchForGarbage(std::size_t budget) override { store_.FetchForGarbage(budget); }
+
  private:
+  /// The collections of two records that merge: the one that moves, and then the one that stays.
+  std::pair<Collection, Collection> BySize(Key key, const char* into, const char* from) const {
+    const Collection target = store_.CollectionOf(key, into);
+    const Collection source = store_.CollectionOf(key, from);
+    return target.size < source.size ? std::pair(target, source) : std::pair(source, target);
+  }
+
   void FindCollections(Key key, RecordSpan parts) {
     collections_.clear();
     for (const char* part : parts) {

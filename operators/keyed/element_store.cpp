@@ -1,6 +1,7 @@
 #include "operators/keyed/element_store.h"
 
 #include <algorithm>
+#include <array>
 
 #include "api/error.h"
 
@@ -64,14 +65,18 @@ ElementStore::ElementStore(Context& context, std::span<const StateSpec> states, 
 Column ElementStore::Insert(const Keys& owners, RecordSpan records, const Elements& elements) {
   collections_.Clear();
   rows_.clear();
+  int64_t first_new_id = INT64_MAX;
   for (std::uint32_t row = 0; row < records.size(); ++row) {
     if (elements.values.IsNull(row)) continue;
-    if (id_.Get(records[row]) == 0) id_.Set(records[row], elements.arrivals[row]);
+    if (id_.Get(records[row]) == 0) {
+      id_.Set(records[row], elements.arrivals[row]);
+      first_new_id = std::min(first_new_id, elements.arrivals[row]);
+    }
     collections_.Append(owners[row].Prefix(key_by_fields_), id_.Get(records[row]));
     rows_.push_back(row);
   }
   is_new_.assign(rows_.size(), true);
-  if (seen_ != nullptr) MarkSeen(elements.values);
+  if (seen_ != nullptr) MarkSeen(elements.values, first_new_id);
 
   slots_.Clear();
   ColumnBuilder sizes(Type::kBigInt);
@@ -88,8 +93,16 @@ Column ElementStore::Insert(const Keys& owners, RecordSpan records, const Elemen
   return sizes.Finish();
 }
 
-void ElementStore::MarkSeen(const Column& values) {
+void ElementStore::MarkSeen(const Column& values, int64_t first_new_id) {
   constexpr Cell<int64_t> kSeen{0};
+  constexpr std::array<char, sizeof(int64_t)> kUnseen{};
+  // Writing these spares the backend a search for what cannot be there.
+  members_.Clear();
+  for (std::size_t i = 0; i < rows_.size(); ++i) {
+    if (collections_[i].LastInt() >= first_new_id) members_.Append(collections_[i], values, rows_[i]);
+  }
+  seen_->Write(members_, std::vector(members_.size(), std::string_view(kUnseen.data(), kUnseen.size())));
+
   members_.Clear();
   for (std::size_t i = 0; i < rows_.size(); ++i) members_.Append(collections_[i], values, rows_[i]);
   std::vector<char*> flags(rows_.size());
@@ -118,23 +131,23 @@ void ElementStore::WriteSlots(const Elements& elements) {
   values_.Write(slots_, records);
 }
 
+void ElementStore::NameSlots(const Collection& collection, int64_t first, int64_t count) {
+  collections_.Clear();
+  collections_.Append(collection.owner.Prefix(key_by_fields_), collection.id);
+  const int64_t end = first + std::min(count, collection.size - first);
+  for (int64_t at = first; at < end; ++at) slots_.Append(collections_[0], at);
+}
+
 ElementStore::Elements ElementStore::Read(std::span<const Collection> collections) {
   slots_.Clear();
-  for (const Collection& collection : collections) {
-    collections_.Clear();
-    collections_.Append(collection.owner.Prefix(key_by_fields_), collection.id);
-    for (int64_t at = 0; at < collection.size; ++at) slots_.Append(collections_[0], at);
-  }
+  for (const Collection& collection : collections) NameSlots(collection, 0, collection.size);
   return ReadSlots();
 }
 
 ElementStore::Elements ElementStore::Read(const Collection& collection, int64_t first,
                                           int64_t count) {
-  collections_.Clear();
-  collections_.Append(collection.owner.Prefix(key_by_fields_), collection.id);
   slots_.Clear();
-  const int64_t end = first + std::min(count, collection.size - first);
-  for (int64_t at = first; at < end; ++at) slots_.Append(collections_[0], at);
+  NameSlots(collection, first, count);
   return ReadSlots();
 }
 
@@ -163,24 +176,32 @@ void ElementStore::Discard(std::span<const Collection> collections) {
   discarded_.Add(collections_, sizes);
 }
 
-std::size_t ElementStore::CollectGarbage(std::size_t budget) {
+std::size_t ElementStore::CollectionsToErase(std::size_t budget) {
+  return std::max<std::size_t>(budget / static_cast<std::size_t>(discarded_.First()), 1);
+}
+
+void ElementStore::NameGarbage(std::size_t budget, std::span<Timestamp> sizes) {
   // Fewer elements than this are not worth putting a collection back for.
   constexpr std::size_t kLeastShare = 16;
-  const auto smallest = static_cast<std::size_t>(discarded_.First());
-  std::vector<Timestamp> sizes;
-  discarded_.PopDue(kMaxTimestamp - 1, std::max<std::size_t>(budget / smallest, 1), collections_,
-                    sizes);
-  const auto share = static_cast<int64_t>(std::max(budget / sizes.size(), kLeastShare));
-
-  Keys unfinished;
-  std::vector<Timestamp> remaining;
   slots_.Clear();
   for (std::size_t i = 0; i < sizes.size(); ++i) {
+    const auto share = static_cast<int64_t>(std::max(budget / sizes.size(), kLeastShare));
     const int64_t keep = std::max<int64_t>(sizes[i] - share, 0);
     for (int64_t at = keep; at < sizes[i]; ++at) slots_.Append(collections_[i], at);
-    if (keep == 0) continue;
+    sizes[i] = keep;
+  }
+}
+
+std::size_t ElementStore::CollectGarbage(std::size_t budget) {
+  std::vector<Timestamp> sizes;
+  discarded_.PopDue(kMaxTimestamp - 1, CollectionsToErase(budget), collections_, sizes);
+  NameGarbage(budget, sizes);
+  Keys unfinished;
+  std::vector<Timestamp> remaining;
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    if (sizes[i] == 0) continue;
     unfinished.Append(collections_[i]);
-    remaining.push_back(keep);
+    remaining.push_back(sizes[i]);
   }
   if (seen_ != nullptr) {
     const Column values = ReadSlots().values;
@@ -193,6 +214,37 @@ std::size_t ElementStore::CollectGarbage(std::size_t budget) {
   values_.Erase(slots_);
   discarded_.Add(unfinished, remaining);
   return slots_.size();
+}
+
+void ElementStore::FetchForInsert(std::span<const Collection> collections, const Column& values) {
+  members_.Clear();
+  for (std::size_t i = 0; i < collections.size(); ++i) {
+    if (collections[i].id == 0 || values.IsNull(i)) continue;
+    collections_.Clear();
+    collections_.Append(collections[i].owner.Prefix(key_by_fields_), collections[i].id);
+    members_.Append(collections_[0], values, i);
+  }
+  seen_->FetchAhead(members_);
+}
+
+bool ElementStore::FetchForRead(std::span<const Collection> collections) {
+  slots_.Clear();
+  for (const Collection& collection : collections) NameSlots(collection, 0, collection.size);
+  return values_.FetchAhead(slots_);
+}
+
+void ElementStore::FetchForRead(const Collection& collection, int64_t first, int64_t count) {
+  slots_.Clear();
+  NameSlots(collection, first, count);
+  values_.FetchAhead(slots_);
+}
+
+void ElementStore::FetchForGarbage(std::size_t budget) {
+  if (seen_ == nullptr) return;
+  std::vector<Timestamp> sizes;
+  discarded_.PeekDue(kMaxTimestamp - 1, CollectionsToErase(budget), collections_, sizes);
+  NameGarbage(budget, sizes);
+  values_.FetchAhead(slots_);
 }
 
 }  // namespace weir::operators

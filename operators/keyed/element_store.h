@@ -54,8 +54,20 @@ class ElementStore {
   bool HasGarbage() { return discarded_.First() != kMaxTimestamp; }
   std::size_t CollectGarbage(std::size_t budget);
 
+  /// As KeyedState::FetchAhead, for the calls above. Value `i` is to go into `collections[i]`.
+  void FetchForInsert(std::span<const Collection> collections, const Column& values);
+  bool FetchForRead(std::span<const Collection> collections);
+  void FetchForRead(const Collection& collection, std::int64_t first, std::int64_t count);
+  void FetchForGarbage(std::size_t budget);
+
  private:
-  void MarkSeen(const Column& values);
+  /// Appends to `slots_`.
+  void NameSlots(const Collection& collection, std::int64_t first, std::int64_t count);
+  /// Sets `slots_` to what a budget erases of `collections_`, and lowers their `sizes` by that.
+  void NameGarbage(std::size_t budget, std::span<Timestamp> sizes);
+  std::size_t CollectionsToErase(std::size_t budget);
+  /// Collections with an id from `first_new_id` on are empty.
+  void MarkSeen(const Column& values, std::int64_t first_new_id);
   void WriteSlots(const Elements& elements);
   Elements ReadSlots();
 

@@ -7,8 +7,6 @@ namespace {
 
 /// Bounds the scratch memory of one round of firing.
 constexpr std::size_t kMaxSlicesPerRound = 16384;
-/// A window with more values of COUNT(DISTINCT) or LISTAGG than this takes several rounds.
-constexpr std::size_t kMaxValuesPerRound = 8192;
 
 /// Tumbling and hopping windows.
 ///
@@ -45,6 +43,10 @@ class HopWindow final : public WindowOperator {
 
   void AppendSlices(Key timer, Timestamp time, Keys& slices) const override {
     for (const Timestamp offset : offsets_) slices.Append(timer, time + 1 - size_ + offset);
+  }
+
+  void FetchValues(const Keys& due, RecordSpan slices, std::size_t budget) override {
+    accumulators().FetchForResults({due, slices, offsets_.size()}, budget);
   }
 
   void Place(const Batch& rows, std::span<const Timestamp> times,

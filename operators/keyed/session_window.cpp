@@ -37,6 +37,13 @@ class SessionWindow final : public WindowOperator {
     slices.Append(timer.Prefix(key_by().size()), timer.LastInt() + gap_);
   }
 
+  void FetchValues(const Keys& due, RecordSpan pairs, std::size_t budget) override {
+    accumulators().FetchForAbsorb({due, pairs, 2});
+    std::vector<char*> slices;
+    for (std::size_t i = 0; i < due.size(); ++i) slices.push_back(pairs[2 * i]);
+    accumulators().FetchForResults({due, slices}, budget);
+  }
+
   void Place(const Batch& rows, std::span<const Timestamp> times,
              std::span<Timestamp> slices) override {
     const Timestamp highest = HighestWatermark();

@@ -1,6 +1,7 @@
 #include "operators/keyed/window_operator.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace weir::operators {
 namespace {
@@ -87,19 +88,25 @@ void WindowOperator::FetchAhead(std::size_t /*input*/, const Batch& rows) {
   std::vector<Column> key = key_by().ColumnsOf(rows);
   key.push_back(Column::Fixed(Type::kTimestamp, builder.Finish()));
   keys_.Assign(key, rows.lanes());
-  records_->state().FetchAhead(keys_);
+  accumulators_->FetchForAdd(rows, keys_, *records_);
 }
 
 void WindowOperator::FetchAheadOfWork(std::size_t budget) {
   constexpr std::size_t kMaxFetchedSlices = 16384;
+  work_was_fetched_ = true;
+  if (accumulators_->HasGarbage()) return accumulators_->FetchForGarbage(budget);
   Keys due;
   std::vector<Timestamp> times;
   timers_->PeekDue(FiringWatermark(), budget, due, times);
+  Keys named;
   keys_.Clear();
   for (std::size_t i = 0; i < due.size() && keys_.size() < kMaxFetchedSlices; ++i) {
+    named.Append(due[i]);
     AppendSlices(due[i], times[i], keys_);
   }
-  records_->state().FetchAhead(keys_);
+  if (records_->state().FetchAhead(keys_) && accumulators_->HasElements()) {
+    FetchValues(named, records_->Copy(keys_), budget);
+  }
 }
 
 Timestamp WindowOperator::HighestWatermark() const {
@@ -120,12 +127,15 @@ bool WindowOperator::HasWork() {
 }
 
 std::size_t WindowOperator::Work(std::size_t budget, Output& output) {
+  // A round sets timers for the next, whose state nobody has fetched.
+  const bool one_round = std::exchange(work_was_fetched_, false);
   if (accumulators_->HasGarbage()) return accumulators_->CollectGarbage(budget);
   const Timestamp watermark = FiringWatermark();
   std::size_t done = 0;
   while (done < budget && timers_->First() <= watermark) {
     done += Fire(watermark, budget - done);
     FlushTimers();
+    if (one_round) break;
   }
   if (!results_.empty()) output.Emit(results_.size() == 1 ? results_[0] : Batch::Concat(results_));
   results_.clear();

@@ -60,10 +60,11 @@ class WindowOperator : public Operator {
   /// many, or how many values it read for them if that is more.
   virtual std::size_t Fire(Timestamp watermark, std::size_t limit) = 0;
 
-  /// For fetching ahead: where Place puts a row that is on time, and the slices that Fire reads for
-  /// one timer.
+  /// For fetching ahead: where Place puts a row that is on time, the slices that Fire reads for one
+  /// timer, and the values that it reads for `due` timers, which have those `slices`.
   virtual Timestamp SliceStart(Timestamp time) const = 0;
   virtual void AppendSlices(Key timer, Timestamp time, Keys& slices) const = 0;
+  virtual void FetchValues(const Keys& due, RecordSpan slices, std::size_t budget) = 0;
 
   /// For use in Place and Enter.
   Timestamp HighestWatermark() const;
@@ -95,6 +96,7 @@ class WindowOperator : public Operator {
   std::optional<Accumulators> accumulators_;
   std::optional<HighWaterMark> processing_time_;
   bool ended_ = false;
+  bool work_was_fetched_ = false;
 
   Keys keys_;
   Keys new_timer_keys_;

@@ -7,6 +7,10 @@ constexpr std::size_t kTimeFieldBytes = 9;
 
 Timestamp TimeOf(const Cell& cell) { return Key{cell.key()}.LastInt(); }
 
+Key WithoutTime(std::string_view timer, Lane lane) {
+  return Key::FromBytes(timer.substr(0, timer.size() - kTimeFieldBytes), lane);
+}
+
 }  // namespace
 
 void TableTimers::AppendTimes(const Keys& keys, std::span<const Timestamp> times) {
@@ -79,8 +83,22 @@ void TableTimers::PopDue(Timestamp time, std::size_t limit, Keys& keys,
     for (std::size_t i = 0; i < timed_keys_.size(); ++i) {
       const Key timer = timed_keys_[i];
       if (!table_.Erase(timer)) continue;
-      const std::size_t key_size = timer.bytes.size() - kTimeFieldBytes;
-      keys.Append(Key::FromBytes(timer.bytes.substr(0, key_size), timer.lane));
+      keys.Append(WithoutTime(timer.bytes, timer.lane));
+      times.push_back(due);
+    }
+  }
+}
+
+void TableTimers::PeekDue(Timestamp time, std::size_t limit, Keys& keys,
+                          std::vector<Timestamp>& times) {
+  keys.Clear();
+  times.clear();
+  for (const auto& [due, refs] : schedule_) {
+    if (due > time || keys.size() == limit) return;
+    for (const CellRef ref : std::span(refs).last(std::min(refs.size(), limit - keys.size()))) {
+      if (!IsScheduled(ref, due)) continue;
+      const Cell& cell = table_.cells().Get(ref);
+      keys.Append(WithoutTime(cell.key(), KeyGroupLane(cell.key_group)));
       times.push_back(due);
     }
   }

@@ -18,6 +18,8 @@ class TableTimers final : public Timers {
   Timestamp First() override;
   void PopDue(Timestamp time, std::size_t limit, Keys& keys,
               std::vector<Timestamp>& times) override;
+  void PeekDue(Timestamp time, std::size_t limit, Keys& keys,
+               std::vector<Timestamp>& times) override;
 
   Table& table() { return table_; }
 

@@ -46,6 +46,7 @@ void RecordFetcher::Get(std::span<const std::string_view> keys, const Database::
     const auto known = by_key_.find(keys[i]);
     const bool has_come = known != by_key_.end() && known->second->done;
     read = has_come ? known->second : Post(keys[i], /*urgent=*/true);
+    if (!has_come) home_.remote->blocking_reads.Add(1);
   });
   for (const std::size_t i : remote) {
     const Read& read = *reads.at(keys[i]);

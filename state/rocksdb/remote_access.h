@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/operator.h"
 #include "state/keyed/remote_reads.h"
 #include "state/rocksdb/remote_tables.h"
 
@@ -17,6 +18,8 @@ struct RemoteAccess {
   };
 
   RemoteTables& tables;
+  /// Records that the task's thread waited for, since nobody had fetched them ahead.
+  Counter& blocking_reads;
   Phase phase = Phase::kUnwatched;
   /// Of the keys that the slice has named so far.
   RemoteReads::Readiness readiness = RemoteReads::Readiness::kReady;

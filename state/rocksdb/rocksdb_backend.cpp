@@ -45,7 +45,9 @@ class RocksDbBackend final : public KeyedBackend, private RemoteReads {
     shared_->subtask = request.subtask;
     shared_->local_copies = resources_.local_copies;
     shared_->remote = resources_.remote;
-    if (resources_.remote) access_.emplace(RemoteAccess{*resources_.remote});
+    if (resources_.remote) {
+      access_.emplace(RemoteAccess{*resources_.remote, request.metric("forst.blockingReads")});
+    }
     update_metrics_ = NativeMetrics(request, stored_states_);
     std::vector<Database::Files> empty;
     empty.push_back({std::make_unique<ScratchDirectory>(resources_.directory)});

@@ -1,7 +1,10 @@
 """The forst backend where its state is really remote: most reads miss the cache."""
 
+import pytest
+
 from harness import NO_RESTARTS, Rig
-from ledger import FORST, UNALIGNED, Ledger
+from kafka_jobs import Flow, sequence
+from ledger import FORST, HASHMAP, UNALIGNED, Ledger
 from proxy import UNAVAILABLE, Proxy, healthy
 
 LITTLE_ROOM = FORST | {
@@ -68,3 +71,42 @@ def test_checkpoints_complete_while_no_read_is_answered(tmp_path, minio):
         job.progress()
         job.cancel()
         job.finish_from(job.latest()["external_path"], FORST)
+
+
+DISTINCT = {"n": "COUNT(DISTINCT word)"}
+TEXT = {"n": "LISTAGG(word)"}
+HEAP_TIMERS = {"state.backend.forst.timer-service.factory": "HEAP"}
+
+
+@pytest.fixture(scope="module")
+def local_rig(tmp_path_factory):
+    with Rig(tmp_path_factory.mktemp("forst"), NO_RESTARTS, taskmanagers=1) as rig:
+        yield rig
+
+
+@pytest.mark.parametrize(
+    ("operator", "config"),
+    [
+        ({"type": "aggregate", "aggregates": DISTINCT}, {}),
+        ({"type": "window", "hop": {"size": "20 s", "slide": "10 s"}, "aggregates": DISTINCT}, {}),
+        ({"type": "window", "tumble": "20 s", "aggregates": TEXT}, HEAP_TIMERS),
+        ({"type": "window", "session": "15 s", "aggregates": DISTINCT}, {}),
+    ],
+)
+def test_values_of_sets_and_lists_are_fetched_ahead(local_rig, operator, config):
+    fields = {
+        "k": "id * 7919 % 3001",
+        "word": "REPEAT(CAST(id % 20011 * 2654435761 AS STRING), 4)",
+        "at": "TO_TIMESTAMP_LTZ(id, 3)",
+    }
+    source = sequence(count=40_000, splits=1, fields=fields) | {"event-time": {"field": "at"}}
+    sink = {"type": "discard-sink", "checksum": "k * CHAR_LENGTH(CAST(n AS STRING))"}
+    job = Flow(local_rig, source, operator | {"key-by": ["k"]}, sink, parallelism=1)
+    results = []
+    for backend in HASHMAP, LITTLE_ROOM | {"state.backend.forst.cache.size-based-limit": "1 b"}:
+        job.submit(backend | config)
+        job.await_state("FINISHED")
+        results.append(local_rig.accumulators(job.id))
+    assert results[0] == results[1]
+    misses = metric(job, "forst.fileCache.miss")
+    assert misses > 1000 and metric(job, "forst.blockingReads") < misses / 50
