@@ -193,3 +193,9 @@ def test_the_soak_names_what_grew():
         "taskmanager's memory_kb grew from 50000 to 80000",
         "taskmanager's descriptors grew from 30 to 280",
     ]
+
+
+def test_a_short_soak_leaks_nothing():
+    command = [sys.executable, "-m", "nemesis.soak", "--jobs", 24]
+    printed = execute(*command, timeout=240, env=os.environ | PYTHON_PATH).stdout
+    assert "From job 12 to job 24, nothing grew" in printed
