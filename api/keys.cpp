@@ -149,7 +149,7 @@ Key Key::Prefix(std::size_t fields) const {
 }
 
 std::int64_t Key::LastInt() const {
-  WEIR_CHECK(bytes.size() >= kWordSize);
+  if (bytes.size() < kWordSize || bytes[bytes.size() - kWordSize] != kWordTag) ThrowMalformed();
   return static_cast<std::int64_t>(LoadWord(bytes.data() + bytes.size() - kWordSize));
 }
 

@@ -96,13 +96,15 @@ void Records::Store(const Keys& keys, RecordSpan records) {
 
 void Records::Unpack(std::string_view stored, char* record) const {
   if (stored.data() == nullptr) return Clear(record);
-  CopyWords(record, stored.data(), fixed_size_);
-  const char* in = stored.data() + fixed_size_;
+  const auto take = [&](std::size_t size) {
+    if (size > stored.size()) throw PermanentError("a stored record is shorter than its fields");
+    return std::exchange(stored, stored.substr(size)).data();
+  };
+  CopyWords(record, take(fixed_size_), fixed_size_);
   for (std::size_t i = 0; i < text_fields_; ++i) {
     Length length = 0;
-    std::memcpy(&length, in, sizeof length);
-    TextCell(i).Set(record, {in + sizeof length, length});
-    in += sizeof length + length;
+    std::memcpy(&length, take(sizeof length), sizeof length);
+    TextCell(i).Set(record, {take(length), length});
   }
 }
 

@@ -14,8 +14,8 @@
 namespace weir {
 namespace {
 
-/// Insertions, deletions, replacements and swaps of neighbours.
-std::size_t EditDistance(std::string_view a, std::string_view b) {
+/// Insertions, deletions, replacements and swaps of neighbours; or any number above `limit`.
+std::size_t EditDistance(std::string_view a, std::string_view b, std::size_t limit) {
   std::vector<std::size_t> older(b.size() + 1);
   std::vector<std::size_t> old(b.size() + 1);
   std::vector<std::size_t> row(b.size() + 1);
@@ -30,6 +30,7 @@ std::size_t EditDistance(std::string_view a, std::string_view b) {
         row[j] = std::min(row[j], older[j - 2] + 1);
       }
     }
+    if (std::ranges::min(row) > limit) return limit + 1;
   }
   return row.back();
 }
@@ -37,12 +38,14 @@ std::size_t EditDistance(std::string_view a, std::string_view b) {
 }  // namespace
 
 std::string DidYouMean(std::string_view word, std::span<const std::string> candidates) {
+  constexpr std::size_t kLongestWord = 256;  // The time grows with its square.
+  if (word.size() > kLongestWord) return "";
   const std::string wanted = absl::AsciiStrToLower(std::string(word));
   std::size_t limit = std::clamp<std::size_t>(word.size() / 3, 1, 4);
   const std::string* best = nullptr;
   for (const std::string& candidate : candidates) {
     if (candidate.size() > word.size() + limit || word.size() > candidate.size() + limit) continue;
-    const std::size_t distance = EditDistance(wanted, absl::AsciiStrToLower(candidate));
+    const std::size_t distance = EditDistance(wanted, absl::AsciiStrToLower(candidate), limit);
     if (distance < limit || (distance == limit && best == nullptr)) {
       limit = distance;
       best = &candidate;

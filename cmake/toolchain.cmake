@@ -25,3 +25,9 @@ if(WEIR_SANITIZE)
   add_compile_options(-fsanitize=${WEIR_SANITIZE} -fno-sanitize-recover=all -Wno-error)
   add_link_options(-fsanitize=${WEIR_SANITIZE})
 endif()
+
+option(WEIR_FUZZ "Add the libFuzzer targets of tests/fuzz, which need Clang" OFF)
+if(WEIR_FUZZ)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -fno-omit-frame-pointer -DNDEBUG")
+  add_compile_options(-w) # The warnings above are GCC's.
+endif()

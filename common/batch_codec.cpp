@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/error.h"
+#include "api/vectorise.h"
 
 namespace weir {
 namespace {
@@ -50,6 +51,21 @@ void Require(bool well_formed) {
   if (!well_formed) throw Error("a frame of rows is malformed");
 }
 
+WEIR_VECTORISED std::uint8_t UnionOfBits(std::span<const std::uint8_t> bytes) {
+  std::uint8_t all = 0;
+  for (const std::uint8_t byte : bytes) all |= byte;
+  return all;
+}
+
+/// Kernels count and index with these bytes. A NULL's value means nothing.
+void RequireZerosAndOnes(const Buffer& bytes, const Buffer& validity = {}) {
+  const auto values = bytes.as<std::uint8_t>();
+  if (UnionOfBits(values) <= 1) return;
+  for (std::size_t row = 0; row < values.size(); ++row) {
+    Require(values[row] <= 1 || (!validity.empty() && validity.data()[row] == 0));
+  }
+}
+
 class FrameReader {
  public:
   explicit FrameReader(const Buffer& frame) : frame_(frame) {}
@@ -70,9 +86,11 @@ class FrameReader {
     Require(header.type <= static_cast<std::uint16_t>(Type::kTimestamp));
     const auto type = static_cast<Type>(header.type);
     Buffer validity = Take(header.has_validity != 0 ? rows : 0);
+    RequireZerosAndOnes(validity);
     if (!IsVariableWidth(type)) {
-      return Column::Fixed(type, Take(type == Type::kBoolean ? rows : rows * 8),
-                           std::move(validity));
+      Buffer values = Take(type == Type::kBoolean ? rows : rows * 8);
+      if (type == Type::kBoolean) RequireZerosAndOnes(values, validity);
+      return Column::Fixed(type, std::move(values), std::move(validity));
     }
     Buffer offsets = Take((rows + 1) * sizeof(std::uint32_t));
     const auto ends = offsets.as<std::uint32_t>();

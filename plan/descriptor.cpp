@@ -48,7 +48,9 @@ Setting Extract(Setting& map, std::string_view key, Kind empty) {
 void Flatten(const Setting& map, const std::string& prefix, std::map<std::string, Setting>& into) {
   for (const Setting& entry : map.AsMap()) {
     const std::string key = prefix + entry.key;
-    if (key.size() > kMaxKeyLength) map.Fail("a key is too long");
+    if (key.size() > kMaxKeyLength) {
+      map.Fail(fmt::format("a key has at most {} bytes", kMaxKeyLength));
+    }
     if (entry.kind == Kind::kMap) {
       Flatten(entry, key + ".", into);
       continue;
@@ -60,6 +62,9 @@ void Flatten(const Setting& map, const std::string& prefix, std::map<std::string
                        .file = entry.file,
                        .line = entry.line};
     if (!into.emplace(key, flat).second) flat.Fail("this key is written twice");
+    if (into.size() > kMaxSettings) {
+      flat.Fail(fmt::format("a job's config has at most {} keys", kMaxSettings));
+    }
   }
 }
 
@@ -146,7 +151,6 @@ void Descriptor::ImportLibraries(LibraryStore& store) {
 void Descriptor::ReadConfig(const Setting& section) {
   std::map<std::string, Setting> entries;
   Flatten(section, "", entries);
-  if (entries.size() > kMaxSettings) section.Fail(fmt::format("more than {} keys", kMaxSettings));
   for (const bool old : {true, false}) {  // A current key wins over an old spelling of it.
     for (const auto& [key, entry] : entries) {
       if (config::IsOldKey(key) == old) SetConfig(key, entry.text, PlaceOf(entry));

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <iconv.h>
+#include <malloc.h>
 #include <utf8proc.h>
 #include <yaml-cpp/emitter.h>
 #include <yaml-cpp/eventhandler.h>
@@ -10,6 +11,7 @@
 
 #include <algorithm>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <sstream>
@@ -201,6 +203,25 @@ class TreeBuilder final : public YAML::EventHandler {
   std::optional<Setting> root_;
 };
 
+/// yaml-cpp may scan all of a text before it reports any of it, in up to 250 times its size, and
+/// the allocator would keep that much for each thread. So long texts take turns, and give it back.
+class ParsingTurn {
+ public:
+  explicit ParsingTurn(std::string_view text) {
+    constexpr std::size_t kShortTextBytes = 32 << 10;
+    static std::mutex turn;
+    if (text.size() > kShortTextBytes) lock_ = std::unique_lock(turn);
+  }
+  ParsingTurn(const ParsingTurn&) = delete;
+  ParsingTurn& operator=(const ParsingTurn&) = delete;
+  ~ParsingTurn() {
+    if (lock_) malloc_trim(0);
+  }
+
+ private:
+  std::unique_lock<std::mutex> lock_;
+};
+
 /// The likeliest cure for a syntax error on `line`, which counts from 0. The parser may notice a
 /// fault one line late.
 std::string_view Advice(const std::string& text, int line) {
@@ -240,6 +261,7 @@ Setting ReadDocument(std::string_view text, const std::string& file, std::size_t
     throw UsageError(fmt::format("{}: the descriptor is over {} KiB", file, max_bytes >> 10));
   }
   const std::string decoded = Decode(text, file);
+  const ParsingTurn turn(decoded);
   std::istringstream stream(decoded);
   TreeBuilder builder(decoded, file, max_bytes);
   try {

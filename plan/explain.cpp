@@ -57,7 +57,7 @@ std::string Explain(const proto::JobGraph& graph, LibraryStore* store) {
   std::vector<Blueprint> blueprints;
   for (const proto::OperatorNode& node : graph.operators()) {
     Definition definition = FromProto(node);
-    definition.config = config;
+    if (libraries.types().contains(node.type())) definition.config = config;
     blueprints.push_back(operators::Define(node.type(), definition, libraries));
   }
   std::string text =

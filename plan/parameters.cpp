@@ -13,7 +13,7 @@ namespace {
 class Filler {
  public:
   Filler(std::map<std::string, std::string> given, std::size_t max_bytes)
-      : values_(std::move(given)), bytes_left_(max_bytes) {}
+      : values_(std::move(given)), max_bytes_(max_bytes) {}
 
   void Declare(const Setting& parameter) {
     values_.try_emplace(parameter.key, Expand(parameter));
@@ -65,15 +65,19 @@ class Filler {
           "the parameter '{0}' has no value: pass --param {0}=VALUE, or add it to 'parameters'.{1}",
           name, Suggest(name)));
     }
-    if (found->second.size() > bytes_left_) place.Fail("parameters make the descriptor too large");
-    bytes_left_ -= found->second.size();
+    added_bytes_ += found->second.size();
+    if (added_bytes_ > max_bytes_) {
+      place.Fail(fmt::format("parameters make the descriptor too large; they add at most {} KiB",
+                             max_bytes_ >> 10));
+    }
     mentioned_.insert(name);
     return found->second;
   }
 
   std::map<std::string, std::string> values_;
   std::set<std::string> mentioned_;
-  std::size_t bytes_left_;
+  std::size_t max_bytes_;
+  std::size_t added_bytes_ = 0;
 };
 
 }  // namespace

@@ -13,7 +13,9 @@
 #include "common/library/factories.h"
 #include "common/library/library_store.h"
 #include "operators/catalog.h"
+#include "operators/expression/limits.h"
 #include "plan/chains.h"
+#include "plan/limits.h"
 
 namespace weir::plan {
 namespace {
@@ -21,8 +23,6 @@ namespace {
 using operators::KeyBy;
 using operators::OperatorType;
 
-constexpr std::size_t kMaxOperators = 1000;
-constexpr std::size_t kMaxFields = 4096;
 constexpr std::size_t kMaxIdLength = 100;
 
 const std::string& ReadId(const Setting& entry) {
@@ -77,6 +77,9 @@ std::optional<proto::Exchange> ReadExchange(const Setting& entry, const Operator
 void AddKeyBy(const Setting& key_by, proto::Input& input) {
   const Schema schema = FromProto(input.schema());
   if (key_by.AsList().empty()) key_by.Fail("name at least one field");
+  if (key_by.AsList().size() > kMaxKeyFields) {
+    key_by.Fail(fmt::format("a key has at most {} fields", kMaxKeyFields));
+  }
   for (const Setting& name : key_by.AsList()) {
     const std::optional<std::size_t> index = FindField(schema, name.AsText());
     if (!index) {
@@ -127,16 +130,21 @@ class Planner {
   }
 
   proto::JobGraph Plan() && {
+    const expression::CompileBudget budget;
     for (const Setting& entry : entries_) AddId(entry);
-    for (Setting entry : entries_) {
-      entry.key = ReadId(entry);  // So that messages about the whole entry name the operator.
-      Add(entry);
-    }
+    for (const Setting& entry : entries_) Add(Named(entry));
     FormChains(placements_, graph_);
+    for (int i = 0; i < graph_.operators_size(); ++i) size_.AddTasks(Named(entries_[i]), graph_, i);
     return std::move(graph_);
   }
 
  private:
+  /// So that messages about the whole entry name the operator.
+  static Setting Named(Setting entry) {
+    entry.key = ReadId(entry);
+    return entry;
+  }
+
   void AddId(const Setting& entry) {
     const std::string& id = ReadId(entry);
     if (const std::size_t earlier = IndexOf(id); earlier < ids_.size()) {
@@ -152,6 +160,7 @@ class Planner {
 
   void Add(const Setting& entry) {
     const OperatorType type = operators::FindType(entry.Require("type"), libraries_);
+    RequireFewFields(entry);
     placements_.push_back(ReadPlacement(entry));
     proto::OperatorNode& node = *graph_.add_operators();
     node.set_id(entry.key);
@@ -163,10 +172,11 @@ class Planner {
     Definition definition = FromProto(node);
     if (type.define == nullptr) definition.config = config_;
     Blueprint blueprint = operators::Define(type.name, definition, libraries_);
-    if (blueprint.output && blueprint.output->schema.size() > kMaxFields) {
-      entry.Fail(fmt::format("a stream has at most {} fields", kMaxFields));
+    if (blueprint.output) RequireFewFields(entry, blueprint.output->schema);
+    for (const StateSpec& state : blueprint.states) {
+      size_.AddFields(entry, state.key.size() + state.fields.size());
+      *node.add_states() = ToProto(state);
     }
-    for (const StateSpec& state : blueprint.states) *node.add_states() = ToProto(state);
     blueprints_.push_back(std::move(blueprint));
   }
 
@@ -183,7 +193,7 @@ class Planner {
     return placement;
   }
 
-  void AddInputs(const Setting& entry, const OperatorType& type, proto::OperatorNode& node) const {
+  void AddInputs(const Setting& entry, const OperatorType& type, proto::OperatorNode& node) {
     if (type.key_by == KeyBy::kBothSides) return AddSides(entry, node);
     const std::optional<proto::Exchange> exchange = ReadExchange(entry, type);
     const Setting* names = entry.Find("input");
@@ -196,7 +206,7 @@ class Planner {
     if (type.inputs == 2) *node.add_inputs() = Connect(entry.Require("table"), proto::BROADCAST);
   }
 
-  void AddSides(const Setting& entry, proto::OperatorNode& node) const {
+  void AddSides(const Setting& entry, proto::OperatorNode& node) {
     for (const char* key : {"input", "key-by", "exchange", "table"}) {
       if (const Setting* stray = entry.Find(key)) {
         stray->Fail("this operator takes 'left' and 'right' instead, each {input, key-by}");
@@ -219,7 +229,7 @@ class Planner {
             .line = entry.line};
   }
 
-  proto::Input Connect(const Setting& names, std::optional<proto::Exchange> exchange) const {
+  proto::Input Connect(const Setting& names, std::optional<proto::Exchange> exchange) {
     if (names.AsList().empty()) names.Fail("name at least one operator");
     const Setting& first = names.AsList().front();
     StreamType merged = StreamOf(Resolve(first));
@@ -231,6 +241,7 @@ class Planner {
         name.Fail(fmt::format("'{}' is listed twice", name.text));
       }
       const StreamType stream = StreamOf(upstream);
+      size_.AddFields(name, stream.schema.size());
       if (stream.schema != merged.schema) {
         name.Fail(fmt::format("a union needs equal fields, but '{}' has {} and '{}' has {}",
                               first.text, Describe(merged.schema), name.text,
@@ -303,6 +314,7 @@ class Planner {
   std::vector<Placement> placements_;  // Up to the operator being added.
   std::vector<Blueprint> blueprints_;  // Of those above it.
   proto::JobGraph graph_;
+  JobSize size_;
 };
 
 Registry LoadLibraries(const Descriptor& descriptor, LibraryStore* store) {

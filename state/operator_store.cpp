@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "api/error.h"
+#include "state/snapshot/consistency.h"
 
 namespace weir::state {
 namespace {
@@ -83,9 +84,10 @@ void OperatorStore::Restore(const RestoreSource& source, bool reset_watermarks) 
       for (QueuedRows& queued : records.rows) state.rows.push_back(std::move(queued.rows));
     }
     for (const proto::InFlightSection& section : old.in_flight()) {
-      const bool by_lane = !source.state.inputs(static_cast<int>(section.input())).broadcast();
-      std::ranges::move(ReadOwned(source, section.extent(), subtask_, by_lane).rows,
-                        std::back_inserter(in_flight_[section.input()]));
+      const proto::InputShape& input = source.state.inputs(static_cast<int>(section.input()));
+      Records records = ReadOwned(source, section.extent(), subtask_, !input.broadcast());
+      RequireShape(records, input, source.state.id());
+      std::ranges::move(records.rows, std::back_inserter(in_flight_[section.input()]));
     }
   }
 }

@@ -4,10 +4,13 @@
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <cstring>
 #include <fstream>
+#include <sstream>
+#include <utility>
 
 #include "api/error.h"
 #include "common/config/conf_file.h"
@@ -20,6 +23,13 @@ constexpr std::size_t kMaxFileBytes = 1 << 20;
 // YAML's aliases can multiply a small file, or nest it in itself.
 constexpr int kMaxNodes = 10'000;
 constexpr int kMaxDepth = 32;
+constexpr std::size_t kMaxKeyLength = 1000;
+
+std::string TooManySettings() {
+  return fmt::format("a configuration file has at most {} settings and list items", kMaxNodes);
+}
+std::string TooDeep() { return fmt::format("nested more than {} deep", kMaxDepth); }
+std::string KeyTooLong() { return fmt::format("a key has at most {} bytes", kMaxKeyLength); }
 
 std::string ReadText(const std::filesystem::path& path) {
   std::ifstream file(path, std::ios::binary);
@@ -55,6 +65,7 @@ class LineReader {
     const std::size_t hash = whole.find('#');
     const absl::string_view line = absl::StripAsciiWhitespace(whole.substr(0, hash));
     if (line.empty() || line == "---") return;
+    if (++lines_ > kMaxNodes) Fail(TooManySettings());
     const std::size_t colon = line.find(": ");
     if (colon == line.npos || colon == 0) {
       return Warn(line.back() == ':'
@@ -63,6 +74,7 @@ class LineReader {
     }
     Entry entry{std::string(absl::StripAsciiWhitespace(line.substr(0, colon))),
                 std::string(absl::StripAsciiWhitespace(line.substr(colon + 2))), place_};
+    if (entry.key.size() > kMaxKeyLength) Fail(KeyTooLong());
     if (Classify(entry.key) != KeyKind::kIgnored) {
       if (hash != whole.npos && !absl::ascii_isspace(whole[hash - 1])) {
         Warn(fmt::format("the value of '{}' ends at the '#'", entry.key));
@@ -88,9 +100,68 @@ class LineReader {
     file_.warnings.push_back(fmt::format("{}: {}", place_, problem));
   }
 
+  [[noreturn]] void Fail(std::string_view problem) const {
+    throw UsageError(fmt::format("{}: {}", place_, problem));
+  }
+
   ConfFile file_;
   std::map<std::string, std::size_t> positions_;  // In file_.entries, by key.
   std::string place_;
+  int lines_ = 0;
+};
+
+/// A first pass, which refuses what yaml-cpp would take too much memory to make a tree of.
+class YamlGuard final : public YAML::EventHandler {
+ public:
+  explicit YamlGuard(const std::string& name) : name_(name) {}
+
+  void Check(const std::string& text) {
+    std::istringstream stream(text);
+    for (YAML::Parser parser(stream); parser.HandleNextDocument(*this);) {
+    }
+  }
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    // At a stray comma the parser yields empty documents without end.
+    if (std::exchange(document_start_, mark.pos) == mark.pos) {
+      Refuse(mark, "not valid YAML: unexpected text");
+    }
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t) override { Count(mark); }
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t) override { Count(mark); }
+  void OnScalar(const YAML::Mark& mark, const std::string&, YAML::anchor_t,
+                const std::string&) override {
+    Count(mark);
+  }
+  void OnSequenceStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t,
+                       YAML::EmitterStyle::value) override {
+    Enter(mark);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t,
+                  YAML::EmitterStyle::value) override {
+    Enter(mark);
+  }
+  void OnSequenceEnd() override { --depth_; }
+  void OnMapEnd() override { --depth_; }
+
+ private:
+  void Count(const YAML::Mark& mark) {
+    // A setting is two nodes, and the document is one.
+    if (++nodes_ > 2 * kMaxNodes + 1) Refuse(mark, TooManySettings());
+  }
+  void Enter(const YAML::Mark& mark) {
+    if (depth_++ > kMaxDepth) Refuse(mark, TooDeep());
+    Count(mark);
+  }
+  [[noreturn]] void Refuse(const YAML::Mark& mark, std::string_view problem) const {
+    throw UsageError(fmt::format("{}:{}: {}", name_, mark.line + 1, problem));
+  }
+
+  const std::string& name_;
+  int document_start_ = -1;
+  int nodes_ = 0;
+  int depth_ = 0;
 };
 
 /// config.yaml, whose nested keys are joined with dots.
@@ -100,6 +171,7 @@ class YamlReader {
 
   ConfFile Read(const std::string& text) && {
     try {
+      YamlGuard(name_).Check(text);
       for (const YAML::Node& document : YAML::LoadAll(text)) {
         if (document.IsNull()) continue;
         if (!document.IsMap()) Fail(document.Mark(), "expected 'key: value' lines");
@@ -115,11 +187,12 @@ class YamlReader {
   void ReadMap(const YAML::Node& map, const std::string& prefix, int depth) {
     for (const auto& pair : map) {
       const YAML::Mark mark = pair.first.Mark();
-      if (depth > kMaxDepth || ++nodes_ > kMaxNodes) {
-        Fail(mark, fmt::format("more than {} keys or {} levels", kMaxNodes, kMaxDepth));
-      }
+      if (depth > kMaxDepth) Fail(mark, TooDeep());
+      nodes_ += 1 + (pair.second.IsSequence() ? static_cast<int>(pair.second.size()) : 0);
+      if (nodes_ > kMaxNodes) Fail(mark, TooManySettings());
       if (!pair.first.IsScalar()) Fail(mark, "a key must be plain text; is this a template?");
       const std::string key = prefix + pair.first.Scalar();
+      if (key.size() > kMaxKeyLength) Fail(mark, KeyTooLong());
       if (pair.second.IsMap()) {
         ReadMap(pair.second, key + ".", depth + 1);
         continue;

@@ -63,10 +63,15 @@ Timestamp SourceOutput::AddGood(const Split& split, const Batch& rows, std::size
 }
 
 Batch SourceOutput::Complete(Batch rows) const {
+  std::size_t bytes_left = expression::kMaxComputedBytes;
+  std::size_t size_bytes = 0;  // A field that is merely repeated is copied later.
   for (const expression::Expression& field : options_.computed) {
     std::vector<Column> columns = rows.columns();
     try {
-      columns.push_back(field.Evaluate(rows));
+      Column values = field.Evaluate(rows, bytes_left);
+      size_bytes += values.size_bytes();
+      if (size_bytes > expression::kMaxComputedBytes) throw expression::TooMuchAtOnce();
+      columns.push_back(std::move(values));
     } catch (const PermanentError& error) {
       const std::string& name = options_.schema[columns.size()].name;
       throw PermanentError(fmt::format("field '{}': {}", name, error.what()));

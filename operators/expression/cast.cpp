@@ -1,10 +1,12 @@
 #include <fmt/core.h>
+#include <utf8proc.h>
 
 #include <cmath>
 
 #include "operators/expression/functions.h"
 #include "operators/expression/kernel.h"
 #include "operators/expression/text.h"
+#include "operators/expression/utf8.h"
 
 namespace weir::expression {
 namespace {
@@ -25,6 +27,16 @@ Column NarrowToInt(const Call& call) {
       {call, Type::kBoolean, call.arguments},
       [](std::int64_t value) { return value == static_cast<std::int32_t>(value); });
   return Relabel(call[0].Expand(call.rows), call.type, fits.values_buffer());
+}
+
+Column DecodeUtf8(const Call& call) {
+  const Column is_text =
+      Map<std::string_view>({call, Type::kBoolean, call.arguments}, [](std::string_view text) {
+        const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+        return IsAscii(text) ||
+               utf8proc_decompose(bytes, std::ssize(text), nullptr, 0, utf8proc_option_t{}) >= 0;
+      });
+  return Relabel(call[0].Expand(call.rows), call.type, is_text.values_buffer());
 }
 
 Column TruncateDouble(const Call& call) {
@@ -71,7 +83,8 @@ Conversion ToText(Type from) {
 }
 
 Conversion FindConversion(Type from, Type to) {
-  if (IsVariableWidth(from) && IsVariableWidth(to)) return Reinterpret;
+  if (from == Type::kBytes && to == Type::kString) return DecodeUtf8;
+  if (from == Type::kString && to == Type::kBytes) return Reinterpret;
   if (from == Type::kString) return Parse;
   if (to == Type::kString) return ToText(from);
   if (IsInteger(from) && to == Type::kBigInt) return Reinterpret;

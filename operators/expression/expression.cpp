@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <set>
+#include <algorithm>
+#include <array>
+#include <map>
 #include <utility>
 
 #include "api/error.h"
@@ -23,17 +25,21 @@ NodePtr BindNumber(const std::string& text) {
   throw UsageError(fmt::format("'{}' is not a number, or is out of range", Abbreviate(text, 40)));
 }
 
-NodePtr BindField(const std::string& name, const Schema& schema, std::set<std::size_t>& fields) {
-  const std::optional<std::size_t> index = FindField(schema, name);
+/// The position of each field that an expression names.
+using UsedFields = std::map<std::string, std::size_t>;
+
+NodePtr BindField(const std::string& name, const Schema& schema, UsedFields& fields) {
+  const auto known = fields.find(name);
+  const auto index = known != fields.end() ? known->second : FindField(schema, name);
   if (!index) {
     throw UsageError(fmt::format("unknown field '{}'.{} The fields are {}", name,
                                  DidYouMean(name, FieldNames(schema)), Describe(schema)));
   }
-  fields.insert(*index);
+  fields.try_emplace(name, *index);
   return MakeField(schema[*index].type, *index);
 }
 
-NodePtr Bind(const Syntax& syntax, const Schema& schema, std::set<std::size_t>& fields) {
+NodePtr Bind(const Syntax& syntax, const Schema& schema, UsedFields& fields) {
   if (syntax.kind == Syntax::Kind::kField) return BindField(syntax.text, schema, fields);
   if (syntax.kind == Syntax::Kind::kNumber) return BindNumber(syntax.text);
   if (syntax.kind == Syntax::Kind::kString) return MakeString(syntax.text);
@@ -72,13 +78,15 @@ struct Expression::Program {
 
 Expression::Expression(const Setting& source, const Syntax& syntax, const Schema& schema,
                        std::optional<Type> wanted) {
-  std::set<std::size_t> fields;
+  UsedFields fields;
   const NodePtr bound = At(source, [&] { return Bind(syntax, schema, fields); });
   const NodePtr root = wanted ? At(source, [&] { return Coerce(bound, *wanted); }) : bound;
   if (root == UntypedNull()) source.Fail("NULL needs a type here, as in CAST(NULL AS STRING)");
 
-  Program program{source.key, source.text, root, {fields.begin(), fields.end()}};
-  if (syntax.kind == Syntax::Kind::kField && root == bound) program.bare_field = *fields.begin();
+  Program program{source.key, source.text, root};
+  for (const auto& [name, position] : fields) program.fields.push_back(position);
+  std::ranges::sort(program.fields);
+  if (syntax.kind == Syntax::Kind::kField && root == bound) program.bare_field = program.fields[0];
   program_ = std::make_shared<const Program>(std::move(program));
 }
 
@@ -96,12 +104,30 @@ const std::vector<std::size_t>& Expression::fields() const { return program_->fi
 std::optional<std::size_t> Expression::AsField() const { return program_->bare_field; }
 
 Column Expression::Evaluate(const Batch& rows) const {
-  if (rows.empty()) return ColumnBuilder(type()).Finish();
   try {
-    return program_->root->Evaluate({rows.columns(), rows.size()}).Expand(rows.size());
+    std::size_t bytes_left = kMaxComputedBytes;
+    return Evaluate(rows, bytes_left);
+  } catch (const TooMuchAtOnce&) {
+    if (rows.size() == 1) throw;
+  }
+  // Whether a row fails must not depend on the rows that happen to share its batch.
+  const std::size_t half = rows.size() / 2;
+  return Column::Concat(
+      std::array{Evaluate(rows.Slice(0, half)), Evaluate(rows.Slice(half, rows.size() - half))});
+}
+
+Column Expression::Evaluate(const Batch& rows, std::size_t& bytes_left) const {
+  if (rows.empty()) return ColumnBuilder(type()).Finish();
+  const auto context = [&] {
+    return fmt::format("evaluate '{}: {}': ", program_->key, Abbreviate(text(), 300));
+  };
+  try {
+    const Frame frame{.columns = rows.columns(), .rows = rows.size(), .bytes_left = &bytes_left};
+    return program_->root->Evaluate(frame).Expand(rows.size());
+  } catch (const TooMuchAtOnce&) {
+    throw TooMuchAtOnce(context());
   } catch (const PermanentError& error) {
-    throw PermanentError(
-        fmt::format("evaluate '{}: {}': {}", program_->key, Abbreviate(text(), 300), error.what()));
+    throw PermanentError(context() + error.what());
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "api/batch.h"
 #include "api/setting.h"
+#include "operators/expression/limits.h"
 
 namespace weir::expression {
 
@@ -34,8 +35,11 @@ class Expression {
 
   /// A value for each row; a bare field is shared, not copied. Only the columns in fields() are
   /// touched. A row that overflows, divides by zero or fails
-  /// a CAST throws PermanentError, naming the expression.
+  /// a CAST, or passes a limit, throws PermanentError, naming the expression.
   Column Evaluate(const Batch& rows) const;
+  /// The same in one go, taking the text that it makes from `bytes_left`, which starts as
+  /// kMaxComputedBytes. Throws TooMuchAtOnce if that does not suffice.
+  Column Evaluate(const Batch& rows, std::size_t& bytes_left) const;
   /// For a BOOLEAN expression: replaces `matches` with the rows for which it is TRUE, ascending.
   void Filter(const Batch& rows, std::vector<std::uint32_t>& matches) const;
 

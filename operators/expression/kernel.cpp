@@ -1,5 +1,7 @@
 #include "operators/expression/kernel.h"
 
+#include <absl/strings/escaping.h>
+
 #include <algorithm>
 
 #include "operators/expression/text.h"
@@ -9,7 +11,12 @@ namespace weir::expression {
 namespace {
 
 std::string Show(const Vector& value, std::size_t row) {
-  if (IsVariableWidth(value.column.type())) return "'" + Abbreviate(value.StringAt(row), 60) + "'";
+  if (value.column.type() == Type::kBytes) {
+    const std::string_view bytes = value.StringAt(row).substr(0, 30);
+    return "x'" + absl::BytesToHexString({bytes.data(), bytes.size()}) +
+           (bytes.size() < value.StringAt(row).size() ? "...'" : "'");
+  }
+  if (value.column.type() == Type::kString) return "'" + Abbreviate(value.StringAt(row), 60) + "'";
   char text[kMaxFormattedBytes];
   return {text, FormatValue(value.column, row & value.index_mask(), text)};
 }
@@ -33,10 +40,16 @@ void FailRow(const Call& call, std::size_t row, std::string_view problem) {
   throw PermanentError(message);
 }
 
+void StringWriter::RequireRoom(std::size_t bytes) {
+  if (bytes > kMaxTextBytes - (size() - row_start_)) ThrowTextTooLong();
+  if (bytes > bytes_left_ - size()) throw TooMuchAtOnce();
+  safe_bytes_ = std::min(bytes_left_, row_start_ + kMaxTextBytes);
+}
+
 void StringWriter::AppendRepeated(std::string_view text, std::int64_t times) {
   if (times <= 0 || text.empty()) return;
   std::size_t total = 0;
-  if (__builtin_mul_overflow(text.size(), times, &total)) ColumnBuilder::ThrowTooLarge();
+  if (__builtin_mul_overflow(text.size(), times, &total)) ThrowTextTooLong();
   char* out = Extend(total);
   // Doubling waits for the bytes just written, which pays only once they are many.
   constexpr std::size_t kDoubleFromBytes = 128;

@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "api/error.h"
+#include "operators/expression/limits.h"
 #include "operators/expression/node.h"
 
 /// The loops that kernels are made of.
@@ -140,31 +141,41 @@ void CopyEnds(std::string_view text, char* out) {
 /// Appends the characters of one row after another, within the frame's limit.
 class StringWriter {
  public:
-  explicit StringWriter(std::size_t max_bytes) : max_bytes_(max_bytes) {}
+  explicit StringWriter(std::size_t& bytes_left)
+      : bytes_left_(bytes_left), safe_bytes_(std::min(bytes_left, kMaxTextBytes)) {}
 
   std::size_t size() const { return chars_.size(); }
-  void Reserve(std::size_t bytes) { chars_.Reserve(std::min(bytes, max_bytes_)); }
+  void Reserve(std::size_t bytes) { chars_.Reserve(std::min(bytes, safe_bytes_)); }
   /// Room for `bytes` more, to be filled.
   char* Extend(std::size_t bytes) {
-    if (bytes > max_bytes_ - size()) ColumnBuilder::ThrowTooLarge();
+    if (bytes > safe_bytes_ - size()) RequireRoom(bytes);
     return chars_.Extend(bytes);
   }
   /// Gives back the room from `end` on.
   void CutAt(const char* end) { chars_.Resize(end - chars_.data()); }
   void Append(std::string_view text) { CopyText(text, Extend(text.size())); }
   void AppendRepeated(std::string_view text, std::int64_t times);
-  Buffer Finish() { return chars_.Finish(); }
+  /// Returns where the row ends.
+  std::uint32_t EndRow() { return static_cast<std::uint32_t>(row_start_ = size()); }
+  Buffer Finish() {
+    bytes_left_ -= size();
+    return chars_.Finish();
+  }
 
  private:
+  [[gnu::cold]] void RequireRoom(std::size_t bytes);
+
   BufferBuilder chars_;
-  std::size_t max_bytes_;
+  std::size_t& bytes_left_;
+  std::size_t safe_bytes_;  // Up to this size, neither the frame's limit nor a row's is passed.
+  std::size_t row_start_ = 0;
 };
 
 /// A column of what `write(row, writer)` appends for each wanted row, `expected_bytes` in all.
 /// If `write` returns a bool, false makes the row NULL.
 template <typename Write>
 Column GenerateStrings(const Call& call, std::size_t expected_bytes, Write write) {
-  StringWriter writer(call.max_bytes);
+  StringWriter writer(*call.bytes_left);
   writer.Reserve(expected_bytes);
   constexpr bool kMayBeNull = !std::is_void_v<decltype(write(std::size_t{0}, writer))>;
   const Frame frame = call;
@@ -179,7 +190,7 @@ Column GenerateStrings(const Call& call, std::size_t expected_bytes, Write write
     } else if (frame.Wants(row)) {
       write(row, writer);
     }
-    ends[row] = static_cast<std::uint32_t>(writer.size());
+    ends[row] = writer.EndRow();
   }
   return Column::Variable(call.type, offsets.Finish(), writer.Finish(), validity.Finish());
 }

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 
 #include "api/error.h"
+#include "operators/expression/limits.h"
 #include "operators/expression/utf8.h"
 
 namespace weir::expression {
@@ -80,6 +81,10 @@ class Lexer {
 }  // namespace
 
 std::vector<Token> Tokenize(std::string_view text) {
+  if (text.size() > kMaxExpressionBytes) {
+    throw UsageError("an expression is at most " + std::to_string(kMaxExpressionBytes >> 10) +
+                     " KiB long");
+  }
   Lexer lexer(text);
   std::vector<Token> tokens;
   do {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/error.h"
+#include "operators/expression/limits.h"
 
 namespace weir::expression {
 namespace {
@@ -152,15 +153,19 @@ NodePtr Share(const NodePtr& operand, const std::function<NodePtr(const NodePtr&
 }
 
 NodePtr Fold(NodePtr node, const Nodes& arguments) {
-  if (!std::ranges::all_of(arguments,
-                           [](const NodePtr& it) { return it->constant() != nullptr; })) {
-    return node;
-  }
+  const auto is_short_constant = [](const NodePtr& argument) {
+    const Column* value = argument->constant();
+    return value != nullptr && value->values_buffer().size() <= kMaxFoldedBytes;
+  };
+  if (!std::ranges::all_of(arguments, is_short_constant)) return node;
+  std::size_t bytes_left = kMaxFoldedBytes;
   try {
-    return MakeConstant(node->Evaluate({.rows = 1, .max_bytes = kMaxFoldedBytes}).column);
+    node = MakeConstant(node->Evaluate({.rows = 1, .bytes_left = &bytes_left}).column);
   } catch (const PermanentError&) {
     return node;
   }
+  CompileBudget::Charge(kMaxFoldedBytes - bytes_left);
+  return node;
 }
 
 Column Relabel(const Column& column, Type type, Buffer validity) {

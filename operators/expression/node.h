@@ -33,10 +33,10 @@ struct Frame {
   std::size_t rows = 0;
   const std::uint8_t* wanted = nullptr;  ///< A byte per row, or null for all.
   const Vector* shared = nullptr;        ///< The operand of the nearest Share.
-  std::size_t max_bytes = kMaxColumnBytes;
+  std::size_t* bytes_left = nullptr;     ///< How much more text may be made, for all rows.
 
   bool Wants(std::size_t row) const { return wanted == nullptr || wanted[row] != 0; }
-  Frame Only(const std::uint8_t* mask) const { return {columns, rows, mask, shared, max_bytes}; }
+  Frame Only(const std::uint8_t* mask) const { return {columns, rows, mask, shared, bytes_left}; }
 };
 
 /// A typed part of an expression. Immutable, and shared by the copies of its Expression.

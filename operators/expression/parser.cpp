@@ -11,6 +11,9 @@ namespace {
 
 using Keywords = std::initializer_list<std::string_view>;
 
+/// With a space, so that no function call, whose arguments could be anything, has this name.
+constexpr std::string_view kInterval = "INTERVAL LITERAL";
+
 Syntax String(std::string text) { return {Syntax::Kind::kString, std::move(text)}; }
 
 bool IsCall(const Syntax& syntax, std::string_view name) {
@@ -173,9 +176,9 @@ class Parser {
     while (At({"+", "-"})) {
       const std::string& name = Take().keyword;
       Syntax right = Product();
-      if (name == "+" && IsCall(left, "INTERVAL")) std::swap(left, right);
-      left = IsCall(right, "INTERVAL") ? Shift(std::move(left), name, std::move(right))
-                                       : Call(name, std::move(left), std::move(right));
+      if (name == "+" && IsCall(left, kInterval)) std::swap(left, right);
+      left = IsCall(right, kInterval) ? Shift(std::move(left), name, std::move(right))
+                                      : Call(name, std::move(left), std::move(right));
     }
     return left;
   }
@@ -226,7 +229,7 @@ class Parser {
     if (Accept("TIMESTAMP")) return Call("TIMESTAMP LITERAL", String(Take().text));
     Expect("INTERVAL");
     Syntax amount{Syntax::Kind::kNumber, Take().text};
-    return Call("INTERVAL", std::move(amount), Word("a unit of time"));
+    return Call(kInterval, std::move(amount), Word("a unit of time"));
   }
 
   /// The arguments are the operand if there is one, each WHEN and THEN, and the ELSE.

@@ -116,8 +116,19 @@ using Groups = std::array<re2::StringPiece, kMaxGroups>;
 
 /// Shared by the copies of a kernel, since an RE2 cannot be copied.
 std::shared_ptr<const RE2> CompileRegex(const NodePtr& pattern) {
-  auto regex = std::make_shared<const RE2>(ConstantText(pattern, "the pattern"), RE2::Quiet);
+  const Text text = ConstantText(pattern, "the pattern");
+  if (text.size() > kMaxRegexBytes) {
+    throw UsageError(
+        fmt::format("a regular expression is at most {} KiB long", kMaxRegexBytes >> 10));
+  }
+  for (std::size_t at = text.find('\\'); at != Text::npos; at = text.find('\\', at + 2)) {
+    if (text.substr(at).starts_with("\\Q")) at = std::min(text.find("\\E", at), text.size());
+    if (text.substr(at).starts_with("\\C")) throw UsageError("\\C would match part of a character");
+  }
+  auto regex = std::make_shared<const RE2>(text, RE2::Quiet);
   if (!regex->ok()) throw UsageError("bad regular expression: " + regex->error());
+  constexpr std::size_t kBytesPerInstruction = 16;
+  CompileBudget::Charge(kBytesPerInstruction * regex->ProgramSize());
   return regex;
 }
 
@@ -191,6 +202,10 @@ void ReplaceMatches(StringWriter& out, Text text, const RE2& regex,
   std::size_t copied = 0;
   for (std::size_t from = 0; from <= text.size() && Search(regex, text, from, groups, count);) {
     const std::size_t start = groups[0].data() - text.data();
+    if (start < text.size() && !StartsCharacter(text[start])) {  // As `\B` can.
+      from = start + 1;
+      continue;
+    }
     out.Append(text.substr(copied, start - copied));
     for (const auto& [plain, group] : replacement) {
       out.Append(plain);

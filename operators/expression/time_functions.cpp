@@ -257,7 +257,7 @@ NodePtr BindFromUnixTime(Nodes arguments) {
 
 constexpr Function kTimeFunctions[] = {
     {"TIMESTAMP LITERAL", 1, 1, BindLiteral},
-    {"INTERVAL", 0, kAnyNumber, RefuseInterval},
+    {"INTERVAL LITERAL", 2, 2, RefuseInterval},
     {"TO_TIMESTAMP_LTZ", 1, 2, BindToTimestampLtz},
     {"UNIX_MILLIS", 1, 1, BindUnixMillis},
     {"FROM_UNIXTIME", 1, 2, BindFromUnixTime},

@@ -23,8 +23,11 @@ Accumulators::Accumulators(const Aggregation& aggregation, Context& context)
 std::vector<Column> Accumulators::ArgumentsOf(const Batch& rows) const {
   std::vector<Column> arguments;
   arguments.reserve(accumulators_.size());
+  std::size_t size_bytes = 0;
   for (const Aggregate& aggregate : aggregation_.aggregates) {
     arguments.push_back(aggregate.argument ? aggregate.argument->Evaluate(rows) : Column());
+    size_bytes += arguments.back().size_bytes();
+    if (size_bytes > rows.size() * expression::kMaxComputedBytes) throw expression::TooMuchAtOnce();
   }
   return arguments;
 }

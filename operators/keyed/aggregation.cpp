@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "operators/keyed/element_store.h"
 #include "operators/keyed/high_water_mark.h"
@@ -12,6 +13,9 @@ namespace {
 
 using expression::AggregateCall;
 using enum Function;
+
+/// Each has states of its own, which to RocksDB are column families.
+constexpr std::size_t kMaxCollections = 256;
 
 Function FindFunction(const AggregateCall& call, const Setting& source) {
   // In the order of Function.
@@ -83,15 +87,27 @@ Aggregate Parse(const Setting& source, const Schema& input, const KeyBy& key_by,
 
 }  // namespace
 
+void Aggregate::RequireTextFits(std::size_t size_bytes) const {
+  if (size_bytes <= expression::kMaxTextBytes) return;
+  expression::ThrowTextTooLong(fmt::format("aggregate '{}': {}: ", name, text));
+}
+
 Aggregation::Aggregation(const Setting& entries, const Schema& input, KeyBy keyed_by,
                          Results results, StateSpec record_state, Schema& output)
     : key_by(std::move(keyed_by)), record(std::move(record_state)) {
   if (entries.AsMap().empty()) entries.Fail("expected at least one, such as {rows: COUNT(*)}");
+  std::set<std::string> names;
+  for (const StateField& field : record.fields) names.insert(field.name);
+  std::size_t collections = 0;
   for (const Setting& entry : entries.AsMap()) {
     const Aggregate& aggregate = aggregates.emplace_back(Parse(entry, input, key_by, results));
+    if (!aggregate.elements.empty() && ++collections > kMaxCollections) {
+      entry.Fail(fmt::format("an operator has at most {} of COUNT(DISTINCT) and LISTAGG",
+                             kMaxCollections));
+    }
     AddOutputField(output, {aggregate.name, aggregate.type}, entry);
     for (const StateField& field : aggregate.fields) {
-      if (std::ranges::count(record.fields, field.name, &StateField::name) > 0) {
+      if (!names.insert(field.name).second) {
         entry.Fail(fmt::format("the state already has a field '{}'; rename this", field.name));
       }
       record.fields.push_back(field);

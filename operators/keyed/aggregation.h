@@ -13,6 +13,9 @@ enum class Function { kCount, kSum, kAvg, kMin, kMax, kFirst, kLast, kListAgg, k
 
 /// One checked entry of `aggregates`.
 struct Aggregate {
+  /// Throws PermanentError if a LISTAGG's text may not be that long.
+  void RequireTextFits(std::size_t size_bytes) const;
+
   std::string name;
   std::string text;  ///< As written.
   Function function = Function::kCount;

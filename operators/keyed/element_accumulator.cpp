@@ -20,6 +20,7 @@ struct Gathering {
   /// Encoded values, by their hash, so that no set is slow to grow.
   std::array<absl::flat_hash_set<std::string>, 256> distinct;
   std::vector<Column> texts;
+  std::size_t text_bytes = 0;
   std::vector<std::int64_t> arrivals;
 };
 
@@ -98,6 +99,8 @@ class ElementAccumulator final : public Accumulator {
         into.distinct[keys_[i].hash % into.distinct.size()].insert(std::string(keys_[i].bytes));
       }
     } else {
+      into.text_bytes += values.offsets().back() - values.offsets().front();
+      aggregate_.RequireTextFits(into.text_bytes);
       into.texts.push_back(values);
       into.arrivals.insert(into.arrivals.end(), arrivals.begin(), arrivals.end());
     }
@@ -212,6 +215,9 @@ class ElementAccumulator final : public Accumulator {
     if (!std::ranges::is_sorted(elements.arrivals)) {
       std::ranges::sort(order, {}, [&](std::size_t i) { return elements.arrivals[i]; });
     }
+    const auto ends = elements.values.offsets();
+    aggregate_.RequireTextFits(ends.back() - ends.front() +
+                               (order.size() - 1) * aggregate_.separator.size());
     std::string joined(elements.values.StringAt(order[0]));
     for (const std::size_t i : std::span(order).subspan(1)) {
       joined.append(aggregate_.separator).append(elements.values.StringAt(i));

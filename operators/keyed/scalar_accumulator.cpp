@@ -249,6 +249,7 @@ class Scalar final : public Accumulator {
 
   Text Join(Text head, Text tail) {
     const std::size_t size = head.size + aggregate_.separator.size() + tail.size;
+    aggregate_.RequireTextFits(size);
     char* joined = static_cast<char*>(joined_.allocate(size + 1, 1));
     char* out = std::copy_n(head.data, head.size, joined);
     std::copy_n(tail.data, tail.size, std::ranges::copy(aggregate_.separator, out).out);

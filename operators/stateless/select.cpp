@@ -40,16 +40,26 @@ class Select final : public Operator {
       : where_(std::move(where)), projection_(std::move(projection)) {}
 
   Progress Process(const Slice& slice, Output& output) override {
-    Batch rows = projection_ ? Narrow(slice.rows) : slice.rows;
-    if (where_) {
-      where_->Filter(slice.rows, matches_);
-      if (matches_.size() < rows.size()) rows = rows.Take(matches_);
-    }
-    if (!rows.empty()) output.Emit(projection_ ? Project(rows) : std::move(rows));
-    return {slice.rows.size()};
+    return {ProcessSome(slice.rows, output)};
   }
 
  private:
+  /// Returns how many rows are done. They may come out far larger than those that sized the slice.
+  std::size_t ProcessSome(const Batch& input, Output& output) {
+    try {
+      Batch rows = projection_ ? Narrow(input) : input;
+      if (where_) {
+        where_->Filter(input, matches_);
+        if (matches_.size() < rows.size()) rows = rows.Take(matches_);
+      }
+      if (!rows.empty()) output.Emit(projection_ ? Project(rows) : std::move(rows));
+      return input.size();
+    } catch (const expression::TooMuchAtOnce&) {
+      if (input.size() == 1) throw;
+    }
+    return ProcessSome(input.Slice(0, input.size() / 2), output);
+  }
+
   Batch Narrow(const Batch& rows) const {
     std::vector<Column> columns;
     columns.reserve(projection_->needed.size());
@@ -60,7 +70,12 @@ class Select final : public Operator {
   Batch Project(const Batch& rows) const {
     std::vector<Column> columns;
     columns.reserve(projection_->fields.size());
-    for (const Expression& field : projection_->fields) columns.push_back(field.Evaluate(rows));
+    std::size_t bytes_left = expression::kMaxComputedBytes;
+    std::size_t size_bytes = 0;  // A field that is merely repeated is copied later.
+    for (const Expression& field : projection_->fields) {
+      size_bytes += columns.emplace_back(field.Evaluate(rows, bytes_left)).size_bytes();
+      if (size_bytes > expression::kMaxComputedBytes) throw expression::TooMuchAtOnce();
+    }
     return rows.WithColumns(std::move(columns));
   }
 

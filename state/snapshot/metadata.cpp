@@ -8,6 +8,7 @@
 
 #include "api/error.h"
 #include "common/fs/path.h"
+#include "state/snapshot/consistency.h"
 #include "state/snapshot/extents.h"
 #include "state/storage/blocks.h"
 
@@ -129,6 +130,7 @@ StoredSnapshot LoadSnapshot(FileSystem& files, const std::string& location) {
     throw PermanentError(
         fmt::format("cannot read {}: it is empty, or not a snapshot's metadata", whole.path()));
   }
+  RequireConsistent(snapshot.metadata, whole.path());
   return snapshot;
 }
 
@@ -161,7 +163,7 @@ void RequireWholeFiles(FileSystem& files, const std::string& directory,
     if (file == entry->second.end() || file->name != name) {
       throw PermanentError(fmt::format("cannot restore: {} is missing", path));
     }
-    if (file->size_bytes < extent.offset() + extent.size()) {
+    if (extent.size() > file->size_bytes || extent.offset() > file->size_bytes - extent.size()) {
       throw PermanentError(
           fmt::format("cannot restore: {} is truncated, at {} bytes", path, file->size_bytes));
     }

@@ -33,7 +33,9 @@ class ExtentReader {
     const auto found = files.Stat(extent.path());
     if (!found) Fail("it is missing");
     file_ = files.OpenSized(extent.path(), found->size_bytes);
-    if (file_->size_bytes() < extent.offset() + end_) Fail("it is truncated");
+    if (end_ > file_->size_bytes() || extent.offset() > file_->size_bytes() - end_) {
+      Fail("it is truncated");
+    }
     file_->WillRead(extent.offset(), end_);
   }
 

@@ -8,6 +8,7 @@
 #include "api/error.h"
 #include "common/graph_codec.h"
 #include "state/keyed/record_layout.h"
+#include "state/snapshot/consistency.h"
 #include "state/storage/records.h"
 #include "state/tools/survey.h"
 
@@ -149,6 +150,10 @@ void VisitRecords(FileSystem& files, const proto::Extent& extent, Piece piece,
                   const VisitPiece& visit) {
   Records records;
   ReadRecords(files, extent, records);
+  proto::InputShape shape;
+  if (piece.spec == nullptr) shape = piece.owner.inputs(static_cast<int>(piece.input));
+  *shape.mutable_schema() = ToProto(piece.schema);
+  RequireShape(records, shape, piece.owner.id());
   for (const QueuedRows& queued : records.rows) {
     piece.rows = queued.rows;
     piece.resume = queued.resume;

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <zlib.h>
 
+#include <set>
 #include <span>
 
 #include "common/fs/path.h"
@@ -22,6 +23,8 @@ class Walker {
   /// `below` is empty or ends in a slash. With no `patterns` left, everything matches.
   void Walk(const std::string& below, std::span<const std::string> patterns) {
     const bool any_depth = !patterns.empty() && patterns.front() == "**";
+    // Several of these reach one directory in exponentially many ways.
+    if (any_depth && !walked_.emplace(below, patterns.size()).second) return;
     if (any_depth) Walk(below, patterns.subspan(1));
     const auto rest = patterns.empty() || any_depth ? patterns : patterns.subspan(1);
     for (FileInfo& entry : file_system_.List(fs::Join(listing_.root, below))) {
@@ -44,6 +47,7 @@ class Walker {
 
   FileSystem& file_system_;
   FileListing& listing_;
+  std::set<std::pair<std::string, std::size_t>> walked_;
 };
 
 }  // namespace

@@ -11,6 +11,7 @@ namespace {
 
 /// Small enough to stay in a core's cache. A header must end within the first block.
 constexpr std::size_t kBlockBytes = 256 << 10;
+constexpr std::size_t kMaxKeptBytes = 4 << 20;
 
 void SkipByteOrderMark(std::string_view& text) {
   const bool has_wide_ascii = text.size() >= 4 && ((text[0] == 0 && text[2] == 0 && text[3] != 0) ||
@@ -114,7 +115,13 @@ void FileReader::Refill() {
         "the row is longer than the limit of {} MiB; is a line end or a closing quote missing?",
         kMaxRowBytes >> 20));
   }
-  if (kept > 0) std::memmove(buffer_.data(), cursor_.text.data(), kept);
+  if (buffer_.size() > kMaxKeptBytes && kept < kBlockBytes) {
+    BufferBuilder smaller;  // A long row has passed, and many files may be open.
+    smaller.Append(cursor_.text);
+    buffer_ = std::move(smaller);
+  } else if (kept > 0) {
+    std::memmove(buffer_.data(), cursor_.text.data(), kept);
+  }
   // Doubling keeps the time for a long row, which is scanned after every refill, linear.
   const std::size_t wanted = std::min(std::max(kBlockBytes, kept), kMaxRowBytes + 2 - kept);
   buffer_.Resize(kept + wanted + TextCursor::kPaddingBytes);

@@ -12,6 +12,10 @@ namespace weir::operators {
 inline std::string RequirePath(const Setting& options) {
   const Setting& path = options.Require("path");
   const std::string& written = path.AsText();
+  constexpr std::size_t kMaxPathBytes = 4096;
+  if (written.size() > kMaxPathBytes) {
+    path.Fail("a path has at most " + std::to_string(kMaxPathBytes) + " bytes");
+  }
   try {
     return fs::Normalize(written);
   } catch (const UsageError& error) {

@@ -54,8 +54,9 @@ class CsvDecoder final : public Decoder {
   void DecodeRecord(DecodedRows& rows) {
     const std::size_t width = record_.cells.size();
     if (width != header_.width && width != header_.named_width) {
-      rows.Reject(record_.source, fmt::format("the header has {} columns, but this row has {}",
-                                              header_.width, width));
+      rows.Reject(record_.source,
+                  fmt::format("the header has {} columns, but this row has {}{}", header_.width,
+                              width, width == CsvRecord::kMaxCells ? " or more" : ""));
       return;
     }
     for (std::size_t index = 0; index < format_.fields.size(); ++index) {

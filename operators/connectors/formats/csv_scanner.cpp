@@ -16,6 +16,10 @@ std::int64_t CountLineEnds(std::string_view text) {
   return count;
 }
 
+bool IsEmptyCell(const CsvCell& cell) {
+  return cell.quoted ? cell.text.empty() : IsBlank(cell.text);
+}
+
 class RecordScanner {
  public:
   RecordScanner(std::string_view text, const CsvDialect& dialect, CsvRecord& record)
@@ -32,6 +36,7 @@ class RecordScanner {
         SkipToCellEnd();
         record_.cells.emplace_back().text = {text_.data() + start, at_ - start};
       }
+      if (record_.cells.size() > CsvRecord::kMaxCells) DropCell();
       if (!Sees(dialect_.delimiter)) return at_;
     }
   }
@@ -40,6 +45,13 @@ class RecordScanner {
 
  private:
   bool Sees(char c) const { return at_ < text_.size() && text_[at_] == c; }
+
+  /// Keeps what tells the record from an empty one.
+  void DropCell() {
+    const CsvCell dropped = record_.cells.back();
+    record_.cells.pop_back();
+    if (!IsEmptyCell(dropped)) record_.cells.back() = dropped;
+  }
 
   void SkipSpaces() {
     while (dialect_.delimiter != ' ' && Sees(' ')) ++at_;
@@ -95,9 +107,7 @@ std::string_view CsvCell::Value(std::string& scratch) const {
 bool CsvRecord::IsEmpty() const {
   // A lone `""` is the empty string, and so a row.
   if (fault != Fault::kNone || (cells.size() == 1 && cells.front().quoted)) return false;
-  return std::ranges::all_of(cells, [](const CsvCell& cell) {
-    return cell.quoted ? cell.text.empty() : IsBlank(cell.text);
-  });
+  return std::ranges::all_of(cells, IsEmptyCell);
 }
 
 bool ScanCsvRecord(TextCursor& input, const CsvDialect& dialect, CsvRecord& record) {

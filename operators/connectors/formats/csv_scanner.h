@@ -25,6 +25,10 @@ struct CsvCell {
 };
 
 struct CsvRecord {
+  /// More than a header can have. Only this many cells are kept, since each takes far more memory
+  /// than its delimiter.
+  static constexpr std::size_t kMaxCells = std::size_t{1} << 19;
+
   enum class Fault { kNone, kTextAfterQuote, kUnclosedQuote };
 
   /// Whether it has nothing but delimiters and blanks, as a spreadsheet's empty row has.

@@ -18,6 +18,15 @@ char ParseDelimiter(const Setting& setting) {
   return text.front();
 }
 
+void RequireShortPaths(const Setting& schema, const std::vector<InputField>& fields) {
+  constexpr std::ptrdiff_t kMaxPathKeys = 100;
+  for (const InputField& field : fields) {
+    if (std::ranges::count(field.from, '.') < kMaxPathKeys) continue;
+    schema.Fail(
+        fmt::format("field '{}': a JSON path has at most {} keys", field.name, kMaxPathKeys));
+  }
+}
+
 class TextDecoder final : public Decoder {
  public:
   explicit TextDecoder(const InputField& field) : field_(field) {}
@@ -57,6 +66,7 @@ InputFormat InputFormat::Parse(const Setting& options) {
     return format;
   }
   format.fields = InputField::ParseSchema(options.Require("schema"));
+  if (format.kind == Kind::kJson) RequireShortPaths(options.Require("schema"), format.fields);
   if (const Setting* null = options.Find("null-literal")) format.null_literal = null->AsText();
   if (const Setting* given = options.Find("delimiter")) format.delimiter = ParseDelimiter(*given);
   return format;

@@ -24,6 +24,8 @@ constexpr std::size_t kRunBytes = 64 << 10;
 constexpr std::size_t kGoodStreak = 4;
 /// Where layouts keep failing, one is tried only after this many lines.
 constexpr std::size_t kMaxLinesToParse = 512;
+/// A parser holds many times its longest text, and a subtask may have many files open.
+constexpr std::size_t kMaxKeptParserBytes = 4 << 20;
 constexpr double kLargestExactInteger = 0x1p53;
 
 /// The best value that a row offers a field.
@@ -65,9 +67,7 @@ class JsonDecoder final : public Decoder {
  public:
   explicit JsonDecoder(const InputFormat& format)
       : format_(format), matches_(format.fields.size()) {
-#ifdef SIMDJSON_THREADS_ENABLED
-    parser_.threaded = false;
-#endif
+    ResetParser();
     for (std::size_t field = 0; field < format.fields.size(); ++field) {
       root_.AddField(format.fields[field].from, field);
     }
@@ -82,6 +82,7 @@ class JsonDecoder final : public Decoder {
       if (taken == 0) return;
       max_rows -= taken;
       for (std::size_t i = DecodeTogether(rows); i < run_.size(); ++i) DecodeAlone(run_[i], rows);
+      if (parser_.capacity() > kMaxKeptParserBytes) ResetParser();
       if (matched == 0) {
         lines_to_parse_ = std::min(2 * lines_to_parse_, kMaxLinesToParse);
         if (!run_.empty()) LearnLayout(run_.back().raw);
@@ -90,6 +91,13 @@ class JsonDecoder final : public Decoder {
   }
 
  private:
+  void ResetParser() {
+    parser_ = dom::parser();
+#ifdef SIMDJSON_THREADS_ENABLED
+    parser_.threaded = false;
+#endif
+  }
+
   /// Finds each field's scalar by matching the numbered line as any other, so that the two ways of
   /// decoding cannot disagree about keys.
   void LearnLayout(std::string_view line) {
@@ -193,6 +201,8 @@ class JsonDecoder final : public Decoder {
   void DecodeAlone(RowText line, DecodedRows& rows) {
     dom::element document;
     const auto error = parser_.parse(line.raw.data(), line.raw.size(), false).get(document);
+    // That is no fault of the row's, which must not be skipped for it.
+    if (error == simdjson::MEMALLOC) throw std::bad_alloc();
     if (error || !document.is_object()) {
       rows.Reject(line, ExplainSyntax(line.raw, error));
     } else {

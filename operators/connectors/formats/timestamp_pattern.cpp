@@ -13,7 +13,8 @@
 namespace weir::operators {
 namespace {
 
-/// The last millisecond of the year 9999.
+/// The first millisecond of the year 0, and the last of the year 9999.
+constexpr double kEarliestMillis = -62'167'219'200'000;
 constexpr double kLatestMillis = 253'402'300'799'999;
 
 std::string_view TranslateLetters(std::string_view run) {
@@ -81,10 +82,9 @@ std::string TranslateJava(std::string_view pattern) {
 std::optional<Timestamp> ParseWith(const std::string& format, std::string_view text) {
   absl::Time time;
   if (!absl::ParseTime(format, {text.data(), text.size()}, &time, nullptr)) return std::nullopt;
-  // Abseil also reads `infinite-future`, and years of any length.
-  if (std::abs(absl::ToDoubleMilliseconds(time - absl::UnixEpoch())) > kLatestMillis) {
-    return std::nullopt;
-  }
+  // Abseil also reads `infinite-future`, and years of any length and sign.
+  const double millis = absl::ToDoubleMilliseconds(time - absl::UnixEpoch());
+  if (millis < kEarliestMillis || millis > kLatestMillis) return std::nullopt;
   return absl::ToUnixMillis(time);
 }
 

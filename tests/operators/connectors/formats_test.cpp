@@ -82,7 +82,7 @@ TEST_CASE("timestamps are read by their pattern, and ambiguous ones are not gues
   CHECK(read("yyyyMMddHHmmssSSS", "20130102120000250") == Rows{"1357128000250"});
   CHECK(read("%d/%m/%Y %H", "02/01/2013 12") == noon);
   CHECK(read("epoch-seconds", "1357128000.25") == Rows{"1357128000250"});
-  CHECK_THROWS_WITH(read("", GENERATE("01/02/2013", "1357128000", "infinite-future")),
+  CHECK_THROWS_WITH(read("", GENERATE("01/02/2013", "1357128000", "infinite-future", "-013-01-01")),
                     Contains("'pattern'"));
   CHECK_THROWS_WITH(read("dd/MM/yyyy", "30/02/2013"), Contains("line 2"));
   CHECK_THROWS_AS(read("yyyy-mm-dd", ""), UsageError);

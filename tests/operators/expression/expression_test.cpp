@@ -265,6 +265,29 @@ TEST_CASE("deep nesting is refused, and all below the limit takes linear time") 
   CHECK(Evaluate(Repeat("n = 1 OR ", 5000) + "n = 4") == Rows{"false", "NULL", "true"});
 }
 
+TEST_CASE("a STRING is always UTF-8") {
+  const Schema schema = {{"y", Type::kBytes}};
+  const Batch rows = testing::MakeBatch(schema, {"é", "a\xFF"});
+  const auto cast = [&](const std::string& name) {
+    const Expression expression = Expression::Compile(Source(name + "(y AS STRING)"), schema);
+    return testing::ToRows(rows.WithColumns({expression.Evaluate(rows)}));
+  };
+  CHECK(cast("TRY_CAST") == Rows{"é", "NULL"});
+  CHECK_THROWS_WITH(cast("CAST"), Contains("there is no STRING for x'61ff'"));
+  CheckValues({{R"(REGEXP_REPLACE('aé€', '\B', '-'))", "aé-€-"},
+               {R"(REGEXP('\C\C', '\\C\Q\C\E'))", "TRUE"}});
+  CHECK_THROWS_WITH(Evaluate(R"(REGEXP_EXTRACT(name, '\C'))"), Contains("part of a character"));
+}
+
+TEST_CASE("the limits on text hold for each row, however many share a batch") {
+  const auto is_null = [](std::size_t bytes) {
+    return "REPEAT('x', " + std::to_string(bytes) + ") IS NULL";
+  };
+  const Batch six = Batch::Concat(std::vector{ThreeRows(), ThreeRows()});
+  CHECK(Evaluate(is_null(kMaxTextBytes), six) == Rows(6, "false"));
+  CHECK_THROWS_WITH(Evaluate(is_null(kMaxTextBytes + 1)), Contains("limit of 64 MiB"));
+}
+
 TEST_CASE("strings of every length are copied whole") {
   std::string text;
   for (char next = 'A'; next <= 'z'; text += next++) {
