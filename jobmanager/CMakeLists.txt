@@ -1,6 +1,9 @@
-weir_library(weir_jobmanager_core FLAT USES weir_state weir_config weir_libraries weir_metrics)
+weir_library(weir_jobmanager_core FLAT
+  USES weir_state weir_config weir_libraries weir_metrics weir_proto_ha
+  PRIVATE absl::strings)
 weir_glob(checkpoint_sources checkpoint FALSE)
-target_sources(weir_jobmanager_core PRIVATE ${checkpoint_sources})
+weir_glob(ha_sources ha FALSE)
+target_sources(weir_jobmanager_core PRIVATE ${checkpoint_sources} ${ha_sources})
 weir_library(weir_control_server DIRECTORY rpc USES weir_jobmanager_core
   PRIVATE weir_proto_service weir_security)
 weir_library(weir_rest DIRECTORY rest
@@ -19,4 +22,7 @@ add_custom_command(
   VERBATIM)
 target_sources(weir_rest PRIVATE web_files.cpp)
 
-weir_program(weir-jobmanager weir_control_server weir_rest weir_prometheus absl::cleanup)
+weir_library(weir_jobmanager_daemon DIRECTORY daemon
+  USES weir_config
+  PRIVATE weir_control_server weir_rest weir_prometheus weir_ha)
+weir_program(weir-jobmanager weir_jobmanager_daemon)

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <exception>
 #include <functional>
 #include <memory>
 #include <set>
 #include <string>
 
+#include "api/error.h"
 #include "jobmanager/environment.h"
 
 namespace weir::jobmanager {
@@ -16,10 +18,27 @@ Instant After(Instant start, Duration delay);
 /// The message of a std::exception.
 std::string Describe(const std::exception_ptr& error);
 
+/// A request cannot be answered now, and may have taken effect. It is safe to repeat.
+class Unavailable : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The pauses between tries of something that cannot be given up.
+class Backoff {
+ public:
+  Duration Next() { return pause_ = std::clamp<Duration>(2 * pause_, Millis(10), Millis(1000)); }
+
+ private:
+  Duration pause_{};
+};
+
 /// Runs blocking work off the event loop and reports back on it, unless this is gone by then.
 class Offloader {
  public:
-  Offloader(Executor& loop, Executor& worker) : loop_(loop), worker_(worker) {}
+  enum class Order { kAsGiven, kAny };
+
+  Offloader(Executor& loop, Executor& worker, Order order = Order::kAsGiven);
   Offloader(const Offloader&) = delete;
   Offloader& operator=(const Offloader&) = delete;
 
@@ -27,8 +46,11 @@ class Offloader {
   void Run(std::function<void()> work, std::function<void(std::exception_ptr)> done);
 
  private:
+  class Lane;
+
   Executor& loop_;
   Executor& worker_;
+  std::shared_ptr<Lane> lane_;  // Null for kAny. Shared with its work.
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 

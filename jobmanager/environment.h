@@ -4,7 +4,9 @@
 
 #include "api/file_system.h"
 #include "api/time.h"
+#include "common/config/configuration.h"
 #include "common/executor.h"
+#include "common/ha/term.h"
 #include "common/ids.h"
 #include "proto/control.pb.h"
 
@@ -27,12 +29,22 @@ class Streams {
   virtual void Close(StreamId stream) = 0;
 };
 
+/// What a JobManager has that was elected, and will have a successor.
+struct HighAvailability {
+  ha::Term& term;
+  /// Holds the files that the term's entries name.
+  std::string directory;
+  /// The cluster's.
+  const config::Configuration& configuration;
+};
+
 /// All that the JobManager knows of the outside. Each part outlives it and the work that it posts.
 struct Environment {
   Clock& clock;
   /// The only thread that touches the JobManager.
   Executor& loop;
-  /// For the file work that a checkpoint or a submission waits for.
+  /// For the file work that a checkpoint or a submission waits for. It and the next may run any
+  /// number of pieces at once; an Offloader keeps its own in order.
   Executor& io;
   /// For deletion, so that it delays no checkpoint. May be `io` itself.
   Executor& cleaner;
@@ -40,7 +52,14 @@ struct Environment {
   IdGenerator& ids;
   Streams& streams;
   /// Null in a simulation.
-  const LibraryStore* libraries = nullptr;
+  LibraryStore* libraries = nullptr;
+  /// Null if the jobs end with this JobManager.
+  const HighAvailability* ha = nullptr;
+
+  /// Comes before every deletion. Blocks, and throws Error unless this JobManager still leads.
+  void ConfirmLeadership() const {
+    if (ha != nullptr) ha->term.Confirm();
+  }
 };
 
 }  // namespace weir::jobmanager

@@ -32,8 +32,12 @@ Job::Job(const Environment& environment, Cluster cluster, Submission submission,
       store_(environment, settings_.checkpoints.DirectoryOfJob(id_), settings_.checkpoints.retained,
              [this] { Step(); }),
       statistics_(settings_.checkpoint_history_size),
+      journal_(
+          environment, id_, [this] { return MakeRecord(); },
+          [this] { phase_ == Phase::kEnded ? cluster_.on_change() : Step(); }),
       submitted_at_(environment.clock.WallTime()),
       status_times_{{Status::kCreated, submitted_at_}},
+      io_(environment.loop, environment.io),
       alarm_(environment, [this] { Step(); }) {
   if (start_from) {
     first_restore_ = start_from->id();
@@ -43,13 +47,14 @@ Job::Job(const Environment& environment, Cluster cluster, Submission submission,
     store_.Add(std::move(*start_from));
   }
   if (submission.attached) detach_at_ = environment.clock.Now() + kClientPatience;
+  journal_.SetPlan(submission.graph, descriptor_);
   AwaitSlots(std::move(submission.graph));
 }
 
 Job::Status Job::status() const {
   switch (phase_) {
     case Phase::kWaitingForSlots:
-      return attempt_->number() == 0 ? Status::kCreated : Status::kRestarting;
+      return deployments_ == 0 ? Status::kCreated : Status::kRestarting;
     case Phase::kRestarting:
       return Status::kRestarting;
     case Phase::kClosing:
@@ -74,6 +79,7 @@ void Job::Enter(Phase phase, std::optional<Instant> deadline) {
 void Job::Step() {
   if (phase_ == Phase::kEnded) return;
   DetachSilentClient();
+  if (load_at_ <= environment_.clock.Now()) LoadCheckpoints();
   const auto periodic = [this] {
     return phase_ == Phase::kRunning && !attempt_->AllReached(Task::Phase::kEnded);
   };
@@ -86,7 +92,7 @@ void Job::Step() {
     if (outcomes.empty()) Advance();
     moved = !outcomes.empty() || phase_ != before;
   }
-  alarm_.Set(std::min({deadline_.value_or(kNever), detach_at_,
+  alarm_.Set(std::min({deadline_.value_or(kNever), detach_at_, load_at_,
                        coordinator_ ? coordinator_->WakeAt(periodic()) : kNever}));
 }
 
@@ -96,7 +102,7 @@ void Job::Advance() {
     case Phase::kWaitingForSlots:
       return TryToDeploy();
     case Phase::kDeploying:
-      if (attempt_->AllReached(Task::Phase::kReady)) Start();
+      if (attempt_->AllReached(Task::Phase::kReady) && !deadline_) Start();
       return;
     case Phase::kRunning:
       if (deadline_) return;
@@ -116,15 +122,21 @@ void Job::Advance() {
       if (attempt_->AllCommitted(store_.latest()->id())) Close(Status::kFinished);
       return;
     case Phase::kRestarting:
-      if (!AttemptIsOver()) return;
-      ReportFailure();
-      if (!deadline_) Restart();
+      if (next_graph_) CancelAttempt("the job is rescaling");
+      if (AttemptIsOver()) ReportFailure();
+      if (ReserveAttempt() && AttemptIsOver() && (!deadline_ || start_at_)) Restart();
       return;
     case Phase::kClosing:
-      if (AttemptIsOver()) CleanUp();
+      if (ended_at_) return Enter(Phase::kCleaningUp);
+      if (unloaded_ || !AttemptIsOver()) return;
+      ReportFailure();
+      // Nothing is deleted until it is certain that the job will not run again.
+      if (journal_.settled()) CleanUp();
       return;
     case Phase::kCleaningUp:
-      if (store_.idle()) End();
+      if (!ended_at_ && store_.idle()) RecordEnd();
+      // What it leaves is the user's from now on, so no later JobManager may clean up again.
+      if (ended_at_ && journal_.settled()) End();
       return;
     case Phase::kConcluding:
     case Phase::kEnded:
@@ -134,15 +146,33 @@ void Job::Advance() {
 
 void Job::AwaitSlots(proto::JobGraph graph) {
   coordinator_.reset();
-  attempt_ = std::make_unique<Attempt>(environment_, std::move(graph), deployments_);
+  attempt_ = std::make_unique<Attempt>(environment_, std::move(graph), settings_.restarts_regions,
+                                       deployments_);
+  EnterWaiting();
+}
+
+void Job::EnterWaiting() {
   Enter(Phase::kWaitingForSlots, After(environment_.clock.Now(), settings_.slot_timeout));
 }
 
+bool Job::ReserveAttempt() {
+  if (std::exchange(reserved_attempts_, deployments_ + 1) <= deployments_) journal_.Save();
+  return journal_.AllowsAttempt(deployments_);
+}
+
 void Job::TryToDeploy() {
+  if (next_graph_) return Enter(Phase::kRestarting);
+  if (unloaded_) return;
+  if (!ReserveAttempt()) {
+    waiting_ = journal_.obstacle();
+    return;
+  }
+  const std::size_t missing = attempt_->MissingSlots();
+  if (auto slots = cluster_.slots.Acquire(id_, missing)) return Deploy(std::move(*slots));
   const std::size_t needed = SlotsNeeded(attempt_->graph());
-  if (auto slots = cluster_.slots.Acquire(id_, needed)) return Deploy(std::move(*slots));
-  const std::string shortage = fmt::format("the job needs {} slot{} and has {}", needed,
-                                           needed == 1 ? "" : "s", cluster_.slots.free_slots());
+  const std::string shortage =
+      fmt::format("the job needs {} slot{} and has {}", needed, needed == 1 ? "" : "s",
+                  needed - missing + cluster_.slots.free_slots());
   if (!deadline_) {
     // A job that has run has state to lose, so its restart strategy decides.
     return Fail({.kind = deployments_ == 0 ? Failure::Kind::kPermanent : Failure::Kind::kTransient,
@@ -156,7 +186,7 @@ void Job::TryToDeploy() {
 
 void Job::Deploy(std::vector<Slot> slots) {
   ++deployments_;
-  Enter(Phase::kDeploying);
+  Enter(Phase::kDeploying, std::exchange(start_at_, {}));
   proto::Deploy deploy;
   deploy.set_job_id(id_);
   deploy.set_working_directory(settings_.WorkingDirectoryOfJob(id_));
@@ -164,12 +194,20 @@ void Job::Deploy(std::vector<Slot> slots) {
     deploy.mutable_changelog()->set_materializations(settings_.MaterializationDirectoryOfJob(id_));
     deploy.mutable_changelog()->set_log(settings_.changelog.DirectoryOfJob(id_));
   }
-  store_.EndAttempts(attempt_->number(), settings_.TaskDirectoriesOfJob(id_));
+  std::string what = fmt::format("attempt {} to {} slots", attempt_->number(), slots.size());
+  if (attempt_->has_deployed()) {
+    const std::vector<Task>& tasks = attempt_->tasks();
+    what =
+        fmt::format("attempt {} of {} of its {} tasks", attempt_->number(),
+                    std::ranges::count(tasks, Task::Phase::kScheduled, &Task::phase), tasks.size());
+  } else {
+    store_.EndAttempts(attempt_->number(), settings_.TaskDirectoriesOfJob(id_));
+  }
   deploy.set_print_to_client(detach_at_ != kNever);
   const CompletedCheckpoint* from = store_.latest();
   if (from == nullptr) {
-    log::About{id_}.Info("deploying attempt {} to {} slots", attempt_->number(), slots.size());
-    return attempt_->Deploy(std::move(slots), std::move(deploy), nullptr);
+    log::About{id_}.Info("deploying {}", what);
+    return attempt_->Deploy(std::move(slots), deploy, nullptr);
   }
 
   auto snapshot = from->snapshot;
@@ -188,9 +226,8 @@ void Job::Deploy(std::vector<Slot> slots) {
   deploy.set_restored_files_owned(store_.LatestOwned() != nullptr);
   statistics_.Restore({from->id(), environment_.clock.WallTime(),
                        snapshot->metadata.kind() != proto::CHECKPOINT, snapshot->directory});
-  log::About{id_, {}, checkpoint}.Info("deploying attempt {} to {} slots, from checkpoint {}",
-                                       attempt_->number(), slots.size(), checkpoint);
-  attempt_->Deploy(std::move(slots), std::move(deploy), snapshot.get());
+  log::About{id_, {}, checkpoint}.Info("deploying {}, from checkpoint {}", what, checkpoint);
+  attempt_->Deploy(std::move(slots), deploy, snapshot.get());
 }
 
 void Job::Start() {
@@ -204,8 +241,12 @@ void Job::Start() {
   }
   log::About{id_}.Info("attempt {} is running", attempt_->number());
   attempt_->Start();
-  coordinator_ = std::make_unique<CheckpointCoordinator>(
-      environment_, id_, settings_.checkpoints, *attempt_, store_, statistics_, [this] { Step(); });
+  if (!coordinator_) {
+    coordinator_ =
+        std::make_unique<CheckpointCoordinator>(environment_, id_, settings_.checkpoints, *attempt_,
+                                                store_, statistics_, journal_, [this] { Step(); });
+  }
+  coordinator_->Start();
   Enter(Phase::kRunning);
 }
 
@@ -240,6 +281,7 @@ void Job::OnLastSnapshot(const CheckpointOutcome& outcome) {
     if (outcome.request.purpose == Purpose::kRescale) {
       log::About{id_}.Warn("not rescaling, since its checkpoint failed");
       next_graph_.reset();
+      journal_.SetPlan(attempt_->graph(), descriptor_);
       cluster_.slots.Release(id_, next_slots_);
       cluster_.on_change();
     }
@@ -250,11 +292,14 @@ void Job::OnLastSnapshot(const CheckpointOutcome& outcome) {
   Enter(Phase::kRestarting);
 }
 
-void Job::Fail(Failure failure) {
+void Job::Fail(Failure failure, const Task* task) {
   failure.at = environment_.clock.WallTime();
   const bool permanent = failure.kind == Failure::Kind::kPermanent;
-  if (attempt_->cancelled()) {
-    if (!unreported_ || failure.kind <= unreported_->kind) return;
+  if (phase_ == Phase::kRestarting || ending_) {
+    // It joins the restart, so that one outage of many regions costs the strategy one attempt.
+    const bool is_news = task != nullptr && !attempt_->IsCancelled(*task);
+    if (is_news) CancelFor(task);
+    if (unreported_ ? failure.kind <= unreported_->kind : !is_news) return;
     unreported_ = std::move(failure);
     if (permanent && !ending_) Close(Status::kFailed);
     return;
@@ -263,12 +308,25 @@ void Job::Fail(Failure failure) {
   const Instant now = environment_.clock.Now();
   const auto delay = permanent ? std::nullopt : restart_strategy_->OnFailure(now);
   if (!delay) return Close(Status::kFailed);
-  CancelAttempt("the job is restarting");
+  had_started_ = phase_ == Phase::kRunning;
+  start_at_.reset();
+  CancelFor(task);
   Enter(Phase::kRestarting, After(now, *delay));
+}
+
+void Job::CancelFor(const Task* failed) {
+  const std::string reason = "the job is restarting";
+  // From the start of a stop or of the last snapshot, the other regions are not as they were.
+  const bool is_stopping =
+      durable_stop_ || (phase_ > Phase::kRunning && phase_ < Phase::kRestarting);
+  if (failed == nullptr || is_stopping) return CancelAttempt(reason);
+  attempt_->CancelRegionOf(*failed);
+  if (coordinator_) coordinator_->Stop(reason);
 }
 
 void Job::Close(Status ending) {
   ending_ = ending;
+  journal_.Save();
   Enter(Phase::kClosing);
   CancelAttempt(ending == Status::kFailed ? "the job is failing" : "the job is ending");
 }
@@ -283,7 +341,7 @@ void Job::CancelAttempt(const std::string& reason) {
 
 bool Job::AttemptIsOver() const {
   // A metadata write that is under way may yet move the recovery point.
-  return attempt_->AllReached(Task::Phase::kClosed) && (!coordinator_ || coordinator_->idle());
+  return attempt_->CancelledHaveStopped() && (!coordinator_ || coordinator_->idle());
 }
 
 void Job::ReportFailure() {
@@ -296,13 +354,26 @@ void Job::ReportFailure() {
     failures_.pop_back();
   }
   ++failure_count_;
-  if (phase_ != Phase::kRestarting) return;
+  journal_.Save();
+  if (phase_ != Phase::kRestarting || std::exchange(restart_is_reported_, true)) return;
   ++restart_count_;
+  // Nothing suggests that what the job talks to needs a rest, so its state can load meanwhile.
+  if (failures_.front().kind == Failure::Kind::kLostTaskManager && had_started_ &&
+      store_.latest() != nullptr) {
+    start_at_ = deadline_;
+  }
   const Duration delay = deadline_ ? *deadline_ - environment_.clock.Now() : Duration();
   log::About{id_}.Info("restarting in {}", FormatDuration(std::chrono::ceil<Millis>(delay)));
 }
 
 void Job::Restart() {
+  restart_is_reported_ = false;
+  if (!attempt_->AllCancelled()) {
+    for (const std::string& path : attempt_->Reschedule(deployments_)) {
+      store_.ReleaseWorkingFile(path);
+    }
+    return EnterWaiting();
+  }
   // The job asks again in this same step, so it comes before the jobs that wait. Were it to keep
   // too few slots instead, two jobs could wait for each other's.
   ReleaseSlots();
@@ -310,26 +381,27 @@ void Job::Restart() {
   AwaitSlots(std::exchange(next_graph_, {}).value_or(attempt_->graph()));
 }
 
+CheckpointStore::Keep Job::WhatToKeep() const {
+  using Retention = CheckpointSettings::Retention;
+  using Keep = CheckpointStore::Keep;
+  if (ending_ == Status::kFinished) return Keep::kNothing;
+  // The retention assumes that the restart strategy had its say. One bad row must not cost the
+  // state, and with it the position of the output that is already committed.
+  if (ending_ == Status::kFailed && failures_.front().kind == Failure::Kind::kPermanent) {
+    return Keep::kEverything;
+  }
+  const Retention needed =
+      ending_ == Status::kFailed ? Retention::kOnFailure : Retention::kOnFailureAndCancellation;
+  // A claimed snapshot that no checkpoint has superseded is the user's only copy of the state.
+  return settings_.checkpoints.retention >= needed ? Keep::kEverything : Keep::kClaimed;
+}
+
 void Job::CleanUp() {
-  ReportFailure();
   ReleaseSlots();
   coordinator_.reset();
   detach_at_ = kNever;
-  store_.EndAttempts(attempt_->number() + 1, settings_.TaskDirectoriesOfJob(id_));
-  using Retention = CheckpointSettings::Retention;
-  using Keep = CheckpointStore::Keep;
-  const Retention needed =
-      ending_ == Status::kFailed ? Retention::kOnFailure : Retention::kOnFailureAndCancellation;
-  if (ending_ == Status::kFinished) {
-    store_.Close(Keep::kNothing);
-  } else if (ending_ == Status::kFailed && failures_.front().kind == Failure::Kind::kPermanent) {
-    // The retention assumes that the restart strategy had its say. One bad row must not cost the
-    // state, and with it the position of the output that is already committed.
-    store_.Close(Keep::kEverything);
-  } else {
-    // A claimed snapshot that no checkpoint has superseded is the user's only copy of the state.
-    store_.Close(settings_.checkpoints.retention >= needed ? Keep::kEverything : Keep::kClaimed);
-  }
+  store_.EndAttempts(deployments_, settings_.TaskDirectoriesOfJob(id_));
+  store_.Close(WhatToKeep());
   Enter(Phase::kCleaningUp);
 }
 
@@ -338,6 +410,11 @@ void Job::End() {
   const CompletedCheckpoint* kept = store_.latest();
   log::About{id_}.Info("ended as {}{}", NameOf(status()),
                        kept == nullptr ? "" : "; it can resume from " + kept->snapshot->directory);
+  AnswerStop();
+  cluster_.on_change();
+}
+
+void Job::AnswerStop() {
   if (durable_stop_) {
     OperationResult result = durable_stop_->result;
     if (ending_ != Status::kFinished) {
@@ -348,7 +425,6 @@ void Job::End() {
     }
     cluster_.operations.Finish(*durable_stop_->request.operation, std::move(result));
   }
-  cluster_.on_change();
 }
 
 void Job::ReleaseSlots() {

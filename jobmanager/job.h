@@ -9,6 +9,7 @@
 
 #include "jobmanager/attempt.h"
 #include "jobmanager/checkpoint/coordinator.h"
+#include "jobmanager/ha/journal.h"
 #include "jobmanager/job_settings.h"
 #include "jobmanager/operations.h"
 #include "jobmanager/printed_output.h"
@@ -53,7 +54,7 @@ class Job {
     kDraining,    ///< The sources are ending their input, for a stop.
     kConcluding,  ///< The attempt's last snapshot is being taken.
     kCommitting,  ///< The sinks are committing it.
-    kRestarting,  ///< The tasks are closing, or the restart delay is passing.
+    kRestarting,  ///< Some or all tasks are closing, or the restart delay is passing.
     kClosing,     ///< The tasks are closing for good.
     kCleaningUp,
     kEnded,
@@ -81,6 +82,9 @@ class Job {
   Job(const Environment& environment, Cluster cluster, Submission submission,
       const config::Configuration& configuration, std::optional<CompletedCheckpoint> start_from);
 
+  /// Takes up a job of an earlier JobManager. Before the first Step, and without `start_from`.
+  void Recover(const StoredJob& stored, std::shared_ptr<JobFiles> files);
+
   void Step();
 
   /// `task` is a task of attempt(), and the message is about it.
@@ -97,6 +101,14 @@ class Job {
   /// Acknowledges what was printed before `position`. Throws UsageError if that is past the end.
   PrintedOutput::Page ReadOutput(std::uint64_t position);
 
+  /// Calls back once the next JobManager would know of what has been asked of the job so far.
+  void WhenDurable(Journal::Waiter waiter) { journal_.WhenDurable(std::move(waiter)); }
+  /// For a job that has ended. Returns whether no later JobManager will know of it; if not yet,
+  /// `on_change` follows.
+  bool Forget() { return journal_.Erase(); }
+  /// Whether it needs anything in the snapshot directory `directory`.
+  bool Needs(const std::string& directory) const;
+
   const std::string& id() const { return id_; }
   const std::string& descriptor() const { return descriptor_; }
   const JobSettings& settings() const { return settings_; }
@@ -107,7 +119,7 @@ class Job {
   /// When it last entered each status that it has had.
   const std::map<Status, Timestamp>& status_times() const { return status_times_; }
   Timestamp submitted_at() const { return submitted_at_; }
-  /// How many slots it needs and has, while it waits for them; else empty.
+  /// What keeps it from being deployed, such as too few slots; else empty.
   const std::string& waiting() const { return waiting_; }
   /// The current one, which may not be deployed yet, or the last.
   Attempt& attempt() { return *attempt_; }
@@ -130,6 +142,8 @@ class Job {
   void Enter(Phase phase, std::optional<Instant> deadline = std::nullopt);
   void Advance();
   void AwaitSlots(proto::JobGraph graph);
+  void EnterWaiting();
+  bool ReserveAttempt();
   void TryToDeploy();
   void Deploy(std::vector<Slot> slots);
   void Start();
@@ -137,16 +151,23 @@ class Job {
   void OnOutcome(const CheckpointOutcome& outcome);
   void OnLastSnapshot(const CheckpointOutcome& outcome);
   void FailTask(const Task& task, Failure::Kind kind, const std::string& message);
-  void Fail(Failure failure);
+  void Fail(Failure failure, const Task* task = nullptr);
+  void CancelFor(const Task* failed);
   void Close(Status ending);
   void CancelAttempt(const std::string& reason);
   bool AttemptIsOver() const;
   void ReportFailure();
   void Restart();
+  CheckpointStore::Keep WhatToKeep() const;
   void CleanUp();
   void End();
+  void AnswerStop();
   void ReleaseSlots();
   void DetachSilentClient();
+  proto::JobRecord MakeRecord() const;
+  void RecordEnd();
+  void LoadCheckpoints();
+  void OnLoadFailed(const std::exception_ptr& error);
 
   Environment environment_;
   Cluster cluster_;
@@ -156,6 +177,7 @@ class Job {
   std::unique_ptr<RestartStrategy> restart_strategy_;
   CheckpointStore store_;
   CheckpointStatistics statistics_;
+  Journal journal_;
   /// Of the snapshot that the job was submitted with, or 0.
   CheckpointId first_restore_{};
 
@@ -164,7 +186,10 @@ class Job {
   /// Empty once that time has come.
   std::optional<Instant> deadline_;
   std::optional<Status> ending_;
+  /// When it had cleaned up. It has ended once that is recorded.
+  std::optional<Timestamp> ended_at_;
   std::uint32_t deployments_ = 0;
+  std::uint32_t reserved_attempts_ = 0;  // What the record is to allow.
   std::unique_ptr<Attempt> attempt_;
   std::unique_ptr<CheckpointCoordinator> coordinator_;  // Once the attempt has started.
   std::optional<proto::JobGraph> next_graph_;           // A rescale that is yet to happen.
@@ -173,6 +198,16 @@ class Job {
   std::optional<CheckpointRequest> drained_stop_;  // During kDraining.
   std::optional<CheckpointOutcome> durable_stop_;  // All that is left is to commit it.
   std::optional<Failure> unreported_;              // The closing attempt's root cause so far.
+  bool restart_is_reported_ = false;
+  /// The tasks that failed had been running, and so have shown that they can restore.
+  bool had_started_ = false;
+  /// The end of a restart delay that passes while the tasks restore.
+  std::optional<Instant> start_at_;
+
+  /// An earlier JobManager's record, until its recovery points are in the store.
+  std::optional<proto::JobRecord> unloaded_;
+  Instant load_at_ = kNever;
+  Backoff load_backoff_;
 
   PrintedOutput output_;
   Instant detach_at_ = kNever;  // kNever: no client is attached.
@@ -184,6 +219,7 @@ class Job {
   std::uint64_t failure_count_ = 0;
   std::uint64_t restart_count_ = 0;
   std::uint64_t rescale_count_ = 0;
+  Offloader io_;
   Alarm alarm_;
 };
 

@@ -31,8 +31,9 @@ void Job::OnMessage(Task& task, const proto::FromTaskManager& message) {
       break;
     case proto::FromTaskManager::kFileHold: {
       const proto::FileHold& hold = message.file_hold();
-      return hold.release() ? store_.ReleaseWorkingFile(hold.path())
-                            : store_.HoldWorkingFile(hold.path());
+      if (!hold.release()) return store_.HoldWorkingFile(*task.held_files.insert(hold.path()));
+      if (task.held_files.extract(hold.path())) store_.ReleaseWorkingFile(hold.path());
+      return;
     }
     case proto::FromTaskManager::kPrinted:
       return output_.Append(message.printed());
@@ -45,7 +46,7 @@ void Job::OnMessage(Task& task, const proto::FromTaskManager& message) {
 }
 
 void Job::OnTaskManagerLost(StreamId stream, const std::string& description) {
-  if (const Task* task = attempt_->OnStreamLost(stream)) {
+  for (const Task* task : attempt_->OnStreamLost(stream)) {
     FailTask(*task, Failure::Kind::kLostTaskManager, description);
   }
 }
@@ -54,7 +55,8 @@ void Job::FailTask(const Task& task, Failure::Kind kind, const std::string& mess
   Fail({.kind = kind,
         .message = message,
         .task_name = attempt_->NameOf(task),
-        .slot = *attempt_->SlotOf(task)});
+        .slot = *attempt_->SlotOf(task)},
+       &task);
 }
 
 void Job::Cancel() {
@@ -97,7 +99,8 @@ void Job::Rescale(proto::JobGraph graph) {
     throw Error(fmt::format("job {} would need {} slots and has {}", id_, needed, available));
   }
   log::About{id_}.Info("rescaling to {} slots", needed);
-  if (phase_ == Phase::kWaitingForSlots) {
+  journal_.SetPlan(graph, descriptor_);
+  if (phase_ == Phase::kWaitingForSlots && !attempt_->has_deployed()) {
     AwaitSlots(std::move(graph));
   } else {
     // Reserved now, so that no other job takes them during the checkpoint.
@@ -108,6 +111,7 @@ void Job::Rescale(proto::JobGraph graph) {
 }
 
 PrintedOutput::Page Job::ReadOutput(std::uint64_t position) {
+  output_.Resume(position);
   if (position > output_.end()) {
     throw UsageError(fmt::format("from is {}, but job {} has printed only {} bytes", position, id_,
                                  output_.end()));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "api/error.h"
 #include "api/units.h"
@@ -52,6 +53,11 @@ void RequireReachable(FileSystem& files, const proto::JobGraph& graph,
   }
 }
 
+config::Configuration ConfigurationOf(const proto::JobGraph& graph) {
+  const auto& entries = graph.config();
+  return config::FromEntries(std::map<std::string, std::string>(entries.begin(), entries.end()));
+}
+
 /// A submission on its way through the I/O executor.
 struct Admission {
   Submission submission;
@@ -60,9 +66,7 @@ struct Admission {
 
   /// Checks all that can be checked before the job exists. Blocks.
   void Prepare(FileSystem& files) {
-    const auto& entries = submission.graph.config();
-    configuration =
-        config::FromEntries(std::map<std::string, std::string>(entries.begin(), entries.end()));
+    configuration = ConfigurationOf(submission.graph);
     const JobSettings settings(configuration);
     RequireReachable(files, submission.graph, settings);
     if (!settings.recovery.path.empty()) Load(files, settings.recovery);
@@ -108,7 +112,7 @@ std::exception_ptr FindConflict(const auto& jobs, const CompletedCheckpoint& sta
     if (HasEnded(job)) continue;
     if (job->claimed_directory() == directory) return refuse(*job, "has claimed, and will delete,");
     if (start_from.origin == CompletedCheckpoint::Origin::kClaimed &&
-        (job->store().Needs(directory) ||
+        (job->Needs(directory) ||
          fs::Parent(directory) == job->settings().checkpoints.DirectoryOfJob(job->id()))) {
       return refuse(*job, "is running, so no other can claim");
     }
@@ -121,9 +125,27 @@ std::exception_ptr FindConflict(const auto& jobs, const CompletedCheckpoint& sta
 JobManager::JobManager(const Environment& environment, const config::Configuration& configuration)
     : environment_(environment),
       heartbeat_timeout_(configuration.Get(config::kHeartbeatTimeout)),
-      io_(environment.loop, environment.io),
-      cleaner_(environment.loop, environment.cleaner),
-      alarm_(environment, [this] { Tend(); }) {}
+      io_(environment.loop, environment.io, Offloader::Order::kAny),
+      cleaner_(environment.loop, environment.cleaner, Offloader::Order::kAny),
+      alarm_(environment, [this] { Tend(); }),
+      takeover_(environment, [this](const StoredJob& stored, std::shared_ptr<JobFiles> files) {
+        Adopt(stored, std::move(files));
+      }) {}
+
+Job::Cluster JobManager::ClusterOfJobs() {
+  return {slots_, operations_, [this] { alarm_.Set(environment_.clock.Now()); }};
+}
+
+void JobManager::Adopt(const StoredJob& stored, std::shared_ptr<JobFiles> files) {
+  const proto::JobPlan& plan = *stored.plan;
+  auto job = std::make_unique<Job>(
+      environment_, ClusterOfJobs(),
+      Submission{plan.graph(), stored.id, stored.record.attached(), plan.descriptor_text()},
+      ConfigurationOf(plan.graph()), std::nullopt);
+  job->Recover(stored, std::move(files));
+  const auto place = std::ranges::upper_bound(jobs_, job->submitted_at(), {}, &Job::submitted_at);
+  (*jobs_.insert(place, std::move(job)))->Step();
+}
 
 void JobManager::OnStreamOpened(StreamId stream) {
   alarm_.Set(After(last_heard_[stream] = environment_.clock.Now(), heartbeat_timeout_));
@@ -197,7 +219,7 @@ void JobManager::SendLibraryPiece(StreamId stream, const proto::FetchLibrary& re
 
 Job* JobManager::OwnerOf(const proto::TaskId& task) {
   for (const auto& job : jobs_) {
-    if (Number(job->attempt().id()) == task.attempt_id()) return job.get();
+    if (job->attempt().Has(AttemptId{task.attempt_id()})) return job.get();
   }
   return nullptr;
 }
@@ -227,41 +249,64 @@ void JobManager::Tend() {
     Drop(stream, fmt::format("no heartbeat for {}", FormatDuration(heartbeat_timeout_)));
   }
   StepJobs();
-  const auto end_time = [](const std::unique_ptr<Job>& job) {
-    return HasEnded(job) ? job->status_times().at(job->status()) : kMaxTimestamp;
-  };
-  while (std::cmp_greater(std::ranges::count_if(jobs_, HasEnded), kJobHistorySize)) {
-    jobs_.erase(std::ranges::min_element(jobs_, {}, end_time));
-  }
+  ForgetOldJobs();
   if (last_heard_.empty()) return;
   const auto heard = &decltype(last_heard_)::value_type::second;
   alarm_.Set(After(std::ranges::min_element(last_heard_, {}, heard)->second, heartbeat_timeout_));
 }
 
+void JobManager::ForgetOldJobs() {
+  std::vector<Job*> ended;
+  for (const auto& job : jobs_) {
+    if (HasEnded(job)) ended.push_back(job.get());
+  }
+  if (ended.size() <= kJobHistorySize) return;
+  std::ranges::stable_sort(ended, {},
+                           [](Job* job) { return job->status_times().at(job->status()); });
+  ended.resize(ended.size() - kJobHistorySize);
+  for (Job* old : ended) {
+    if (old->Forget()) std::erase_if(jobs_, [&](const auto& job) { return job.get() == old; });
+  }
+}
+
 void JobManager::Submit(Submission submission, SubmitCallback done) {
   if (submission.job_id.empty()) submission.job_id = environment_.ids.NextHex();
-  if (FindJob(submission.job_id) != nullptr) return done(submission.job_id, nullptr);
+  const std::string id = submission.job_id;
+  const auto answer_when_durable = [id](Job& job, SubmitCallback callback) {
+    job.WhenDurable([id, callback = std::move(callback)](auto error) { callback(id, error); });
+  };
+  Job* known = nullptr;
+  try {
+    known = FindJob(id);
+  } catch (const Unavailable&) {
+    return done(id, std::current_exception());
+  }
+  if (known != nullptr) return answer_when_durable(*known, std::move(done));
+  admissions_[id].push_back(std::move(done));
+  if (admissions_[id].size() > 1) return;
+
   auto admission = std::make_shared<Admission>(Admission{.submission = std::move(submission)});
   io_.Run([admission, &files = environment_.files] { admission->Prepare(files); },
-          [this, admission, done = std::move(done)](const std::exception_ptr& error) {
-            const std::string id = admission->submission.job_id;
-            if (FindJob(id) != nullptr) return done(id, nullptr);  // A retry overlapped this.
-            if (error) return done(id, error);
-            if (const auto& from = admission->start_from) {
-              if (const auto conflict = FindConflict(jobs_, *from)) return done(id, conflict);
+          [this, id, admission, answer_when_durable](std::exception_ptr error) {
+            const std::vector<SubmitCallback> waiting = std::move(admissions_.extract(id).mapped());
+            if (const auto& from = admission->start_from; from && !error) {
+              error = FindConflict(jobs_, *from);
+            }
+            if (error) {
+              for (const SubmitCallback& callback : waiting) callback(id, error);
+              return;
             }
             log::About{id}.Info("submitted as '{}'", admission->submission.graph.name());
-            const auto tend_soon = [this] { alarm_.Set(environment_.clock.Now()); };
-            jobs_.push_back(
-                std::make_unique<Job>(environment_, Job::Cluster{slots_, operations_, tend_soon},
-                                      std::move(admission->submission), admission->configuration,
-                                      std::move(admission->start_from)));
+            Job& job = *jobs_.emplace_back(std::make_unique<Job>(
+                environment_, ClusterOfJobs(), std::move(admission->submission),
+                admission->configuration, std::move(admission->start_from)));
             StepJobs();
-            done(id, nullptr);
+            for (const SubmitCallback& callback : waiting) answer_when_durable(job, callback);
           });
 }
 
 Job* JobManager::FindJob(std::string_view job_id) {
+  takeover_.RequireDoneWith(job_id);
   for (const auto& job : jobs_) {
     if (job->id() == job_id) return job.get();
   }
@@ -287,6 +332,7 @@ OperationKey JobManager::Snapshot(Job& job, CheckpointRequest request, std::stri
 }
 
 OperationKey JobManager::DisposeSavepoint(const std::string& location) {
+  RequireRecovered();
   OperationKey key{OperationKey::Kind::kDisposal, "", environment_.ids.NextHex()};
   operations_.Begin(key);
   auto savepoint = std::make_shared<state::StoredSnapshot>();
@@ -308,17 +354,18 @@ void JobManager::Dispose(const OperationKey& key,
     return operations_.Finish(key, {.error = directory + " is a checkpoint, not a savepoint"});
   }
   for (const auto& job : jobs_) {
-    if (HasEnded(job) || !job->store().Needs(directory)) continue;
+    if (HasEnded(job) || !job->Needs(directory)) continue;
     return operations_.Finish(
         key, {.error = fmt::format("job {} still needs {}", job->id(), directory)});
   }
   cleaner_.Run(
-      [savepoint, &files = environment_.files] {
+      [savepoint, environment = environment_] {
         std::vector<std::string> paths = state::ReferencedFiles(*savepoint);
         std::erase_if(paths, [&](const auto& p) { return fs::Parent(p) != savepoint->directory; });
         paths.push_back(savepoint->directory);
-        RemoveMetadata(files, savepoint->directory);
-        RemoveFiles(files, paths);
+        environment.ConfirmLeadership();
+        RemoveMetadata(environment.files, savepoint->directory);
+        RemoveFiles(environment.files, paths);
       },
       [this, key](const std::exception_ptr& error) {
         operations_.Finish(key, error ? OperationResult{Describe(error)} : OperationResult{});

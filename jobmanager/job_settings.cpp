@@ -5,6 +5,7 @@
 #include "api/error.h"
 #include "common/config/changelog_options.h"
 #include "common/config/forst_options.h"
+#include "common/config/ha_options.h"
 #include "common/config/options.h"
 #include "common/fs/path.h"
 
@@ -120,6 +121,7 @@ JobSettings::JobSettings(const Configuration& configuration)
       state_backend(configuration.Get(config::kStateBackend)),
       working_root(ReadWorkingRoot(configuration)),
       slot_timeout(configuration.Get(config::kSlotRequestTimeout)),
+      restarts_regions(configuration.Get(config::kFailoverStrategy) == "region"),
       checkpoint_history_size(configuration.Get(config::kCheckpointHistorySize)),
       failure_history_size(configuration.Get(config::kExceptionHistorySize)) {}
 

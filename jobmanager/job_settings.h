@@ -73,6 +73,8 @@ struct JobSettings {
   /// Holds a directory for each job whose working state is remote. Empty if it is local.
   std::string working_root;
   Duration slot_timeout{};
+  /// A failure restarts only the tasks that are connected to the failed one.
+  bool restarts_regions = true;
   std::size_t checkpoint_history_size = 0;
   std::size_t failure_history_size = 0;
 };

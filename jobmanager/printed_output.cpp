@@ -1,12 +1,19 @@
 #include "jobmanager/printed_output.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace weir::jobmanager {
 
 void PrintedOutput::Append(proto::Printed printed) {
   end_ += printed.lines().size();
   kept_.push_back(std::move(printed));
+}
+
+void PrintedOutput::Resume(std::uint64_t position) {
+  if (!std::exchange(interrupted_, false)) return;
+  begin_ += position;
+  end_ += position;
 }
 
 std::vector<proto::Printed> PrintedOutput::Acknowledge(std::uint64_t position) {

@@ -24,12 +24,18 @@ class PrintedOutput {
   /// Up to about a megabyte of whole lines, from `position` or else the oldest that is kept.
   Page Read(std::uint64_t position) const;
 
+  /// An earlier JobManager has served some of the output, and only the client knows how much.
+  void Interrupt() { interrupted_ = true; }
+  /// The first call after Interrupt makes `position` that of the oldest byte which is kept.
+  void Resume(std::uint64_t position);
+
   std::uint64_t end() const { return end_; }
 
  private:
   std::deque<proto::Printed> kept_;
   std::uint64_t begin_ = 0;
   std::uint64_t end_ = 0;
+  bool interrupted_ = false;
 };
 
 }  // namespace weir::jobmanager

@@ -73,7 +73,7 @@ std::shared_ptr<Deployment> TaskManager::Prepare(AttemptId attempt, proto::Deplo
   std::map<std::string, Link*> links = {{registration_.taskmanager_id(), &router}};
   for (const proto::Slot& slot : deployment->message.slots()) {
     Link*& link = links[slot.taskmanager_id()];
-    if (link == nullptr) {
+    if (link == nullptr && !slot.taskmanager_id().empty()) {
       const auto on_broken = [&router, attempt, peer = slot.taskmanager_id()](const auto& cause) {
         router.PostToAll(attempt,
                          Failure{fmt::format("lost the connection to {}: {}", peer, cause)});
@@ -90,12 +90,12 @@ std::shared_ptr<Deployment> TaskManager::Prepare(AttemptId attempt, proto::Deplo
 void TaskManager::Deploy(AttemptId attempt, proto::Deploy deploy) {
   // The mailboxes come first, so that they hear of a link that breaks at once.
   std::map<TaskAddress, std::shared_ptr<Mailbox>> mailboxes;
-  for (int vertex = 0; vertex < deploy.graph().vertices_size(); ++vertex) {
-    for (std::uint32_t i = 0; i < deploy.graph().vertices(vertex).parallelism(); ++i) {
+  for (const std::uint32_t vertex : deploy.vertices()) {
+    for (std::uint32_t i = 0; i < deploy.graph().vertices()[vertex].parallelism(); ++i) {
       if (deploy.slots(static_cast<int>(i)).taskmanager_id() != registration_.taskmanager_id()) {
         continue;
       }
-      const TaskAddress address{attempt, static_cast<std::uint32_t>(vertex), i};
+      const TaskAddress address{attempt, vertex, i};
       dependencies_.router.Add(address, mailboxes[address] = std::make_shared<Mailbox>());
     }
   }

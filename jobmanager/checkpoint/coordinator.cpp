@@ -23,14 +23,16 @@ std::vector<std::string> FilesOf(const proto::Acknowledge& acknowledge,
   return files;
 }
 
-void PublishOrRetract(FileSystem& files, const state::StoredSnapshot& snapshot) {
+void PublishOrRetract(const Environment& environment, const state::StoredSnapshot& snapshot) {
   if (snapshot.directory.empty()) return;
+  environment.ConfirmLeadership();
   try {
-    state::PublishMetadata(files, snapshot);
+    state::PublishMetadata(environment.files, snapshot);
   } catch (const std::exception&) {
     // The write may have landed, and nobody should find it once the job has gone on without it.
     try {
-      RemoveMetadata(files, snapshot.directory);
+      environment.ConfirmLeadership();
+      RemoveMetadata(environment.files, snapshot.directory);
     } catch (const std::exception& error) {
       log::Debug("Will try again to retract metadata: {}", error.what());
     }
@@ -48,7 +50,7 @@ std::string NameOf(const CheckpointRecord& record) {
 CheckpointCoordinator::CheckpointCoordinator(const Environment& environment, std::string job_id,
                                              const CheckpointSettings& settings, Attempt& attempt,
                                              CheckpointStore& store,
-                                             CheckpointStatistics& statistics,
+                                             CheckpointStatistics& statistics, Journal& journal,
                                              std::function<void()> on_published)
     : environment_(environment),
       job_id_(std::move(job_id)),
@@ -56,15 +58,21 @@ CheckpointCoordinator::CheckpointCoordinator(const Environment& environment, std
       attempt_(attempt),
       store_(store),
       statistics_(statistics),
+      journal_(journal),
       on_published_(std::move(on_published)),
-      io_(environment.loop, environment.io) {
-  if (!settings.interval) return;
+      io_(environment.loop, environment.io) {}
+
+void CheckpointCoordinator::Start() {
+  failures_in_a_row_ = 0;
+  pause_ends_ = {};
+  if (!settings_.interval) return;
   // After a restart sinks should commit again soon, and a job that keeps crashing still advance.
-  const Instant now = environment.clock.Now();
-  next_periodic_ = attempt.number() > 0 ? now : After(now, *settings.interval);
+  const Instant now = environment_.clock.Now();
+  next_periodic_ = attempt_.number() > 0 ? now : After(now, *settings_.interval);
 }
 
 std::vector<CheckpointOutcome> CheckpointCoordinator::Poll(bool periodic) {
+  CompleteIfRecorded();
   ExpireOverdue();
   PublishNext();
   // The job hears of a failure first, since that may end the attempt.
@@ -96,6 +104,7 @@ void CheckpointCoordinator::ExpireOverdue() {
 }
 
 bool CheckpointCoordinator::MayTrigger(const CheckpointRequest& request) const {
+  if (!journal_.AllowsCheckpoint(CheckpointId{Number(store_.last_id()) + 1})) return false;
   if (request.runs_alone()) return pending_.empty();
   if (request.is_savepoint()) return true;
   const auto checkpoints = std::ranges::count_if(
@@ -164,6 +173,9 @@ void CheckpointCoordinator::Trigger(CheckpointRequest request) {
   proto::ToTaskManager message;
   const proto::Trigger& trigger = *message.mutable_trigger() = MakeTrigger(request);
   attempt_.Broadcast(message);
+  // Each completion reserves more, so this is for checkpoints that keep failing.
+  const CheckpointId soon{trigger.checkpoint_id() + kReservedCheckpointIds / 2};
+  if (!journal_.AllowsCheckpoint(soon)) journal_.Save();
 
   const bool drained = request.drain;
   Pending pending{.request = std::move(request),
@@ -224,35 +236,50 @@ void CheckpointCoordinator::PublishNext() {
       pending_, [](const auto& entry) { return entry.second.collected.complete(); });
   if (next == pending_.end()) return;
   publishing_ = next->first;
-  io_.Run([&files = environment_.files,
-           snapshot = next->second.collected.snapshot()] { PublishOrRetract(files, *snapshot); },
-          [this, id = next->first, notify = on_published_](const std::exception_ptr& error) {
-            OnPublished(id, error);
-            notify();
-          });
+  io_.Run(
+      [environment = environment_, snapshot = next->second.collected.snapshot()] {
+        PublishOrRetract(environment, *snapshot);
+      },
+      [this, id = next->first, notify = on_published_](const std::exception_ptr& error) {
+        OnPublished(id, error);
+        notify();
+      });
 }
 
 void CheckpointCoordinator::OnPublished(CheckpointId id, const std::exception_ptr& error) {
   if (error) {
     Abort(id, Describe(error), Blame::kCounts);
-  } else {
-    Complete(id);
+    return publishing_.reset();
   }
-  publishing_.reset();
+  const Pending& pending = pending_.at(id);
+  const auto snapshot = pending.collected.snapshot();
+  using enum CompletedCheckpoint::Origin;
+  Completion completion{
+      .checkpoint = {.snapshot = snapshot,
+                     .origin = pending.request.is_savepoint() ? kBorrowed : kOwn,
+                     .commit_only = pending.record->trigger.commit_only(),
+                     .files = state::ReferencedFiles(*snapshot)},
+      .outcome = {pending.request, {.checkpoint = id, .directory = snapshot->directory}}};
+  if (!pending.request.becomes_recovery_point()) return Complete(std::move(completion));
+  undecided_ = std::move(completion);
+  journal_.Save();
 }
 
-void CheckpointCoordinator::Complete(CheckpointId id) {
+void CheckpointCoordinator::CompleteIfRecorded() {
+  if (undecided_ && journal_.HasRecoveryPoint(*publishing_)) {
+    Complete(*std::exchange(undecided_, {}));
+  }
+}
+
+void CheckpointCoordinator::Complete(Completion completion) {
+  const CheckpointId id = *std::exchange(publishing_, {});
   Pending pending = std::move(pending_.extract(id).mapped());
   const CheckpointRequest& request = pending.request;
   const auto snapshot = pending.collected.snapshot();
   if (request.becomes_recovery_point()) {
     AbortWhere([&](const Pending& p) { return p.record->id() < id && !p.request.is_savepoint(); },
                fmt::format("checkpoint {} completed first", Number(id)));
-    using enum CompletedCheckpoint::Origin;
-    store_.Add({.snapshot = snapshot,
-                .origin = request.is_savepoint() ? kBorrowed : kOwn,
-                .commit_only = pending.record->trigger.commit_only(),
-                .files = state::ReferencedFiles(*snapshot)});
+    store_.Add(std::move(completion.checkpoint));
     store_.Release(pending.held_files);
     failures_in_a_row_ = 0;
     pause_ends_ = After(environment_.clock.Now(), settings_.min_pause);
@@ -261,7 +288,7 @@ void CheckpointCoordinator::Complete(CheckpointId id) {
     message.mutable_complete()->set_checkpoint_id(Number(id));
     message.mutable_complete()->set_reply(request.purpose == Purpose::kEndOfInput ||
                                           request.purpose == Purpose::kStop);
-    if (!attempt_.cancelled()) attempt_.Broadcast(std::move(message));
+    attempt_.Broadcast(std::move(message));
   }
   statistics_.Complete(pending.record, environment_.clock.WallTime());
   KeepDiagnosis(*pending.record);
@@ -269,7 +296,8 @@ void CheckpointCoordinator::Complete(CheckpointId id) {
   log::About{job_id_, {}, Number(id)}.Info(
       "completed {} ({} bytes, {} ms){}", NameOf(*pending.record), totals.checkpointed_bytes,
       totals.duration_ms, request.is_savepoint() ? " in " + snapshot->directory : "");
-  outcomes_.push_back({request, {.checkpoint = id, .directory = snapshot->directory}});
+  outcomes_.push_back(std::move(completion.outcome));
+  if (request.is_savepoint()) journal_.Save();
 }
 
 void CheckpointCoordinator::Abort(CheckpointId id, const std::string& reason, Blame blame) {
@@ -278,7 +306,7 @@ void CheckpointCoordinator::Abort(CheckpointId id, const std::string& reason, Bl
   proto::ToTaskManager message;
   message.mutable_abort()->set_checkpoint_id(Number(id));
   message.mutable_abort()->set_savepoint(savepoint);
-  if (!attempt_.cancelled()) attempt_.Broadcast(std::move(message));
+  attempt_.Broadcast(std::move(message));
 
   if (savepoint) {
     store_.AbandonSavepoint(failed_savepoints_[id] = pending.record->trigger.directory());
@@ -291,7 +319,7 @@ void CheckpointCoordinator::Abort(CheckpointId id, const std::string& reason, Bl
   const std::string error = fmt::format("{} failed: {}", NameOf(*pending.record), reason);
   // One that a failure aborts would come ahead of that failure's cause, and add nothing to it.
   const log::Level excused =
-      attempt_.cancelled() && !savepoint ? log::Level::kDebug : log::Level::kInfo;
+      attempt_.AnyCancelled() && !savepoint ? log::Level::kDebug : log::Level::kInfo;
   log::About{job_id_, {}, Number(id)}.Write(blame == Blame::kCounts ? log::Level::kWarn : excused,
                                             error);
   // The user who asked for a savepoint or a rescale hears of the failure, and the job runs on.

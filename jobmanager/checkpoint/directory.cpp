@@ -51,12 +51,18 @@ std::string CheckpointDirectory(const std::string& job_directory, CheckpointId i
   return fs::Join(job_directory, fmt::format("{}{}", kCheckpointPrefix, Number(id)));
 }
 
-void RequireUnused(FileSystem& files, const std::string& job_directory) {
+std::vector<CheckpointId> ListCheckpoints(FileSystem& files, const std::string& job_directory) {
+  std::vector<CheckpointId> ids;
   for (const FileInfo& entry : files.List(job_directory)) {
-    if (!IdOfDirectory(entry.name)) continue;
-    throw PermanentError(
-        fmt::format("{} holds the checkpoints of an earlier job with this id", job_directory));
+    if (const auto id = IdOfDirectory(entry.name)) ids.push_back(*id);
   }
+  return ids;
+}
+
+void RequireUnused(FileSystem& files, const std::string& job_directory) {
+  if (ListCheckpoints(files, job_directory).empty()) return;
+  throw PermanentError(
+      fmt::format("{} holds the checkpoints of an earlier job with this id", job_directory));
 }
 
 void CreateLayout(FileSystem& files, const std::string& job_directory) {

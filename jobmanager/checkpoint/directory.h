@@ -11,6 +11,9 @@ namespace weir::jobmanager {
 
 std::string CheckpointDirectory(const std::string& job_directory, CheckpointId id);
 
+/// The ids of its `chk-N` directories, complete or not.
+std::vector<CheckpointId> ListCheckpoints(FileSystem& files, const std::string& job_directory);
+
 /// Throws PermanentError if an earlier job of the same id left checkpoints there, which this one
 /// would overwrite or sweep away.
 void RequireUnused(FileSystem& files, const std::string& job_directory);

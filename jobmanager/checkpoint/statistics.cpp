@@ -60,10 +60,22 @@ CheckpointStatistics::Record CheckpointStatistics::Begin(const proto::Trigger& t
     record->vertices.push_back({.id = vertex.id()});
     record->vertices.back().subtasks.resize(vertex.parallelism());
   }
-  ++figures_.triggered;
-  figures_.history.push_front(record);
-  if (figures_.history.size() > history_size_) figures_.history.pop_back();
+  Add(record);
   return record;
+}
+
+void CheckpointStatistics::Add(Record record) {
+  ++figures_.triggered;
+  figures_.history.push_front(std::move(record));
+  if (figures_.history.size() > history_size_) figures_.history.pop_back();
+}
+
+void CheckpointStatistics::SetCounts(std::uint64_t completed, std::uint64_t failed,
+                                     std::uint64_t restored) {
+  figures_.triggered = completed + failed;
+  figures_.completed = completed;
+  figures_.failed = failed;
+  figures_.restored = restored;
 }
 
 void CheckpointStatistics::Observe(const std::string& vertex_id,

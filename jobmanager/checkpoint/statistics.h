@@ -123,6 +123,9 @@ class CheckpointStatistics {
   void Complete(const Record& record, Timestamp now);
   void Fail(const Record& record, Timestamp now, std::string reason);
   void Restore(RestoreRecord restore);
+  /// These two are for what an earlier JobManager measured. Add stands in for Begin.
+  void Add(Record record);
+  void SetCounts(std::uint64_t completed, std::uint64_t failed, std::uint64_t restored);
 
   const Figures& figures() const { return figures_; }
   /// Null if it is neither in the history nor the latest of its kind.

@@ -14,7 +14,8 @@ using Origin = CompletedCheckpoint::Origin;
 
 CheckpointStore::CheckpointStore(const Environment& environment, std::string directory,
                                  std::size_t retained, std::function<void()> on_idle)
-    : files_(environment.files),
+    : environment_(environment),
+      files_(environment.files),
       directory_(std::move(directory)),
       max_retained_(retained),
       on_idle_(std::move(on_idle)),
@@ -85,18 +86,47 @@ void CheckpointStore::SweepWorkingFiles(const std::string& directory, std::uint3
         });
 }
 
-void CheckpointStore::Add(CompletedCheckpoint checkpoint) {
+void CheckpointStore::SkipIds(CheckpointId last) {
+  last_id_ = last;
+  if (!directory_.empty()) unswept_ = last;
+}
+
+void CheckpointStore::Recall(CompletedCheckpoint checkpoint) {
   WEIR_CHECK(retained_.empty() || retained_.back().id() < checkpoint.id());
-  pending_.erase(checkpoint.id());
   last_id_ = std::max(last_id_, checkpoint.id());
   Hold(checkpoint.files);
   const bool borrowed = checkpoint.origin == Origin::kBorrowed;
   if (borrowed) borrowed_files_.insert(checkpoint.files.begin(), checkpoint.files.end());
+  if (checkpoint.origin == Origin::kClaimed) published_claim_ = checkpoint.snapshot->directory;
   retained_.push_back(std::move(checkpoint));
+}
 
-  RetryUnpublishing();
+void CheckpointStore::RecallSuperseded(CompletedCheckpoint claimed) {
+  published_claim_ = claimed.snapshot->directory;
+  Hold(claimed.files);
+  Discard(std::move(claimed));
+}
+
+std::size_t CheckpointStore::MaxRetainedWith(const CompletedCheckpoint& latest) const {
   // Sinks commit the savepoint that stops a job, so an earlier checkpoint would repeat rows.
-  while (retained_.size() > (borrowed ? 1 : max_retained_)) {
+  return latest.origin == Origin::kBorrowed ? 1 : max_retained_;
+}
+
+std::vector<const CompletedCheckpoint*> CheckpointStore::RetainedAfter(
+    const CompletedCheckpoint* next) const {
+  std::vector<const CompletedCheckpoint*> points;
+  for (const CompletedCheckpoint& checkpoint : retained_) points.push_back(&checkpoint);
+  if (next == nullptr) return points;
+  points.push_back(next);
+  while (points.size() > MaxRetainedWith(*next)) points.erase(points.begin());
+  return points;
+}
+
+void CheckpointStore::Add(CompletedCheckpoint checkpoint) {
+  pending_.erase(checkpoint.id());
+  Recall(std::move(checkpoint));
+  RetryUnpublishing();
+  while (retained_.size() > MaxRetainedWith(retained_.back())) {
     Discard(std::move(retained_.front()));
     retained_.pop_front();
   }
@@ -147,6 +177,7 @@ void CheckpointStore::Unpublish(Discarded discarded) {
   Clean([&files = files_, directory = discarded.directory] { RemoveMetadata(files, directory); },
         [this, discarded](bool succeeded) {
           if (!succeeded) return still_published_.push_back(discarded);
+          if (discarded.directory == published_claim_) published_claim_.clear();
           std::vector<std::string> paths = LetGo(discarded.files);
           paths.push_back(discarded.directory);
           Remove(std::move(paths));
@@ -187,7 +218,11 @@ void CheckpointStore::Remove(std::vector<std::string> paths) {
 
 void CheckpointStore::Clean(std::function<void()> work, std::function<void(bool)> then) {
   ++deletions_;
-  cleaner_.Run(std::move(work), [this, then = std::move(then)](const std::exception_ptr& error) {
+  const auto fenced = [environment = environment_, work = std::move(work)] {
+    environment.ConfirmLeadership();
+    work();
+  };
+  cleaner_.Run(fenced, [this, then = std::move(then)](const std::exception_ptr& error) {
     if (error) log::Warn("Could not delete checkpoint files: {}", Describe(error));
     if (then) then(!error);
     if (--deletions_ == 0) on_idle_();

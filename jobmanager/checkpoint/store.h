@@ -34,6 +34,8 @@ struct CompletedCheckpoint {
 
 /// One job's recovery points, and the only place that deletes its checkpoint files. A file goes, in
 /// the background, when its last holder lets go; a checkpoint's `_metadata` goes before its files.
+/// With high availability it is told of nothing that the job's durable record still needs, so a
+/// deletion that outlasts the term takes nothing from the next leader.
 ///
 /// Ownership: held by the job, over all its attempts. Threading: the event loop.
 class CheckpointStore {
@@ -47,8 +49,16 @@ class CheckpointStore {
   CheckpointId NextId();
   /// The id of a new checkpoint, whose files no sweep touches until Add or Abandon.
   CheckpointId BeginCheckpoint();
+  CheckpointId last_id() const { return last_id_; }
   /// Empty for checkpoints in memory.
   std::string DirectoryOf(CheckpointId id) const;
+
+  /// An earlier JobManager may have used the ids up to `last`, and left files of them.
+  void SkipIds(CheckpointId last);
+  /// Retains one of that JobManager's recovery points, which come oldest first. Deletes nothing.
+  void Recall(CompletedCheckpoint checkpoint);
+  /// Then deletes a claimed snapshot that they have superseded, as that JobManager meant to.
+  void RecallSuperseded(CompletedCheckpoint claimed);
 
   void Hold(const std::vector<std::string>& files);
   void Release(const std::vector<std::string>& files);
@@ -79,8 +89,12 @@ class CheckpointStore {
   /// The recovery point if new checkpoints may refer to its files, or null.
   const CompletedCheckpoint* LatestOwned() const;
   bool Retains(CheckpointId id) const;
+  /// What would be retained after Add(*next), or is now if `next` is null. Oldest first.
+  std::vector<const CompletedCheckpoint*> RetainedAfter(const CompletedCheckpoint* next) const;
   /// Whether the job still needs anything in the snapshot directory `directory`.
   bool Needs(const std::string& directory) const;
+  /// The directory of the claimed snapshot until its `_metadata` is gone, or empty.
+  const std::string& published_claim() const { return published_claim_; }
   bool idle() const { return deletions_ == 0; }
   bool falling_behind() const;
 
@@ -90,6 +104,7 @@ class CheckpointStore {
     std::vector<std::string> files;
   };
 
+  std::size_t MaxRetainedWith(const CompletedCheckpoint& latest) const;
   void Discard(CompletedCheckpoint checkpoint);
   void Unpublish(Discarded discarded);
   void RetryUnpublishing();
@@ -100,6 +115,7 @@ class CheckpointStore {
   void Remove(std::vector<std::string> paths);
   void Clean(std::function<void()> work, std::function<void(bool succeeded)> then = {});
 
+  Environment environment_;
   FileSystem& files_;
   std::string directory_;
   std::size_t max_retained_;
@@ -113,6 +129,7 @@ class CheckpointStore {
   std::vector<std::string> released_;         // Unneeded working files, which wait for their batch.
   bool removing_released_ = false;
   std::set<std::string> borrowed_files_;
+  std::string published_claim_;
   std::vector<Discarded> still_published_;  // Removing their _metadata failed.
   std::set<std::string> failed_savepoints_;
   std::optional<CheckpointId> unswept_;  // The highest that may have left orphans.

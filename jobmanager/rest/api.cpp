@@ -216,10 +216,25 @@ Response Dispatch(const Backend& backend, const Request& request) {
 }  // namespace
 
 Json Call::OnLoop(const std::function<Json()>& work) const {
-  const auto task = std::make_shared<std::packaged_task<Json()>>(work);
+  auto task = std::make_shared<std::packaged_task<Json()>>([&] {
+    backend.manager.RequireRecovered();
+    return work();
+  });
   std::future<Json> result = task->get_future();
-  backend.loop.Post([task] { (*task)(); });
+  backend.loop.Post([task = std::move(task)] { (*task)(); });
   return result.get();
+}
+
+void Call::Await(const std::function<void(jobmanager::Journal::Waiter)>& start) const {
+  std::future<void> result;
+  OnLoop([&] {
+    // Held only by the JobManager, so that the wait ends with its term.
+    auto promise = std::make_shared<std::promise<void>>();
+    result = promise->get_future();
+    start([promise](auto error) { error ? promise->set_exception(error) : promise->set_value(); });
+    return Json();
+  });
+  result.get();
 }
 
 Job& Call::job() const {
@@ -239,11 +254,22 @@ std::string ParseId(std::string_view what, const std::string& text) {
   throw UsageError(fmt::format("{} is '{}', which is not 32 hex digits", what, text));
 }
 
+Response HandleAsStandby(const Request& request, const std::string& leader) {
+  if (auto file = ServeWebFile(request)) return std::move(*file);
+  if (leader.empty()) return Refuse(503, "this JobManager is a standby, and knows of no leader");
+  return Reply(503, {{"errors", Json::array({"this JobManager is a standby; ask " + leader})},
+                     {"leader", leader}});
+}
+
 Response Handle(const Backend& backend, const Request& request) {
   try {
     return Dispatch(backend, request);
   } catch (const NotFound& error) {
     return Refuse(404, error.what());
+  } catch (const jobmanager::Unavailable& error) {
+    return Refuse(503, error.what());
+  } catch (const std::future_error&) {
+    return Refuse(503, "this JobManager no longer leads; the request may have taken effect");
   } catch (const UsageError& error) {
     return Refuse(400, error.what());
   } catch (const Error& error) {

@@ -20,5 +20,8 @@ struct Backend {
 /// Answers one request (docs/rest.md), failures included. Waits for the event loop, so it is called
 /// from any thread but that one.
 Response Handle(const Backend& backend, const Request& request);
+/// The answer of a JobManager that does not lead. `leader` is `host:port`, or empty if none is
+/// known.
+Response HandleAsStandby(const Request& request, const std::string& leader);
 
 }  // namespace weir::rest

@@ -10,7 +10,7 @@
 
 namespace weir::rest {
 
-/// Is answered with 404. A UsageError is answered with 400, and any other Error with 409.
+/// Is answered with 404, a UsageError with 400, Unavailable with 503, and any other Error with 409.
 class NotFound : public Error {
  public:
   using Error::Error;
@@ -25,6 +25,8 @@ struct Call {
 
   /// Runs `work` on the event loop, and returns or throws what it did.
   Json OnLoop(const std::function<Json()>& work) const;
+  /// Runs `start` there, and waits until it has called its argument. Throws what that gets.
+  void Await(const std::function<void(jobmanager::Journal::Waiter)>& start) const;
   /// On the event loop only. Throws NotFound.
   Job& job() const;
   /// Empty if it is absent.

@@ -1,8 +1,6 @@
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
-#include <future>
-
 #include "jobmanager/rest/call.h"
 #include "plan/plan.h"
 
@@ -11,6 +9,7 @@ namespace {
 
 using jobmanager::CheckpointRequest;
 using Purpose = CheckpointRequest::Purpose;
+using Waiter = jobmanager::Journal::Waiter;
 using Names = std::initializer_list<std::string_view>;
 
 Json ParseObject(const std::string& text) {
@@ -118,15 +117,15 @@ Json SubmitJob(const Call& call) {
       .descriptor = call.request.body};
   std::vector<std::string> warnings = plan::DefeatedSettings(submission.graph);
   warnings.insert(warnings.begin(), descriptor.warnings().begin(), descriptor.warnings().end());
-  const auto admitted = std::make_shared<std::promise<std::string>>();
-  std::future<std::string> job_id = admitted->get_future();
-  call.OnLoop([&] {
-    call.backend.manager.Submit(std::move(submission), [admitted](const auto& given, auto error) {
-      error ? admitted->set_exception(error) : admitted->set_value(given);
-    });
-    return Json();
+  std::string job_id;
+  call.Await([&](const Waiter& done) {
+    call.backend.manager.Submit(std::move(submission),
+                                [&job_id, done](const auto& given, auto error) {
+                                  job_id = given;
+                                  done(error);
+                                });
   });
-  return {{"jobid", job_id.get()}, {"warnings", warnings}};
+  return {{"jobid", job_id}, {"warnings", warnings}};
 }
 
 Json CancelJob(const Call& call) {
@@ -134,12 +133,13 @@ Json CancelJob(const Call& call) {
   if (!mode.empty() && mode != "cancel") {
     throw UsageError("mode must be cancel; to stop with a savepoint, POST to /jobs/ID/stop");
   }
-  return call.OnLoop([&] {
+  call.Await([&](const Waiter& done) {
     Job& job = call.job();
     job.Cancel();
-    if (job.ending() == Job::Status::kCanceled) return Json::object();
+    if (job.ending() == Job::Status::kCanceled) return job.WhenDurable(done);
     throw Error(fmt::format("job {} has already ended as {}", job.id(), NameOf(*job.ending())));
   });
+  return Json::object();
 }
 
 Json TriggerCheckpoint(const Call& call) {
@@ -178,6 +178,8 @@ Json SetParallelism(const Call& call) {
   std::string text;
   std::uint32_t max = 0;
   call.OnLoop([&] {
+    if (call.job().ending())
+      throw Error(fmt::format("job {} is stopping or has ended", call.job().id()));
     text = call.job().descriptor();
     max = call.job().attempt().graph().max_parallelism();
     return Json();
@@ -186,15 +188,16 @@ Json SetParallelism(const Call& call) {
   descriptor.SetParallelism(ReadParallelism("parallelism", body["parallelism"], max));
   proto::JobGraph graph =
       plan::Plan(descriptor, call.backend.configuration, call.backend.libraries);
-  return call.OnLoop([&] {
+  call.Await([&](const Waiter& done) {
     call.job().Rescale(std::move(graph));
-    return Json::object();
+    call.job().WhenDurable(done);
   });
+  return Json::object();
 }
 
 Json SetResourceRequirements(const Call& call) {
   const Json body = ParseObject(call.request.body);
-  return call.OnLoop([&] {
+  call.Await([&](const Waiter& done) {
     proto::JobGraph graph = call.job().attempt().graph();
     auto& vertices = *graph.mutable_vertices();
     bool changed = false;
@@ -212,8 +215,9 @@ Json SetResourceRequirements(const Call& call) {
     }
     RescaleUnequalEdges(graph);
     if (changed) call.job().Rescale(std::move(graph));
-    return Json::object();
+    call.job().WhenDurable(done);
   });
+  return Json::object();
 }
 
 }  // namespace weir::rest

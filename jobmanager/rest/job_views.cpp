@@ -25,7 +25,7 @@ constexpr std::array<std::string_view, 10> kTaskStatuses = {
 std::string_view StatusOf(const Job& job, const Task& task) {
   if (job.ending() == Job::Status::kFinished) return "FINISHED";
   if (task.phase == Task::Phase::kFailed) return "FAILED";
-  if (job.attempt().cancelled()) return task.stopped() ? "CANCELED" : "CANCELING";
+  if (job.attempt().IsCancelled(task)) return task.stopped() ? "CANCELED" : "CANCELING";
   if (task.phase == Task::Phase::kScheduled) return "SCHEDULED";
   if (task.phase == Task::Phase::kEnded) return "FINISHED";
   return task.phase == Task::Phase::kRunning ? "RUNNING" : "INITIALIZING";
@@ -77,8 +77,8 @@ Json TrafficView(Tasks tasks) {
 
 Metrics StatusDurations(const Attempt& attempt, const Task& task, Timestamp now) {
   const Timestamp end = task.stopped() ? task.stopped_at : now;
-  const Timestamp deployed = attempt.deployed_at();
-  const Timestamp started = attempt.started_at();
+  const Timestamp deployed = attempt.RegionOf(task).deployed_at;
+  const Timestamp started = attempt.RegionOf(task).started_at;
   return {{"CREATED", 0},
           {"SCHEDULED", 0},
           {"DEPLOYING", 0},
@@ -199,7 +199,7 @@ Json JobView(const Job& job, Timestamp now) {
     vertex["slotSharingGroupId"] = job.id();
     vertex["status"] = StatusOf(job, tasks);
     vertex["metrics"] = TrafficView(tasks);
-    AddTimes(vertex, job.attempt().deployed_at(), EndOf(tasks), now);
+    AddTimes(vertex, job.attempt().RegionOf(tasks.front()).deployed_at, EndOf(tasks), now);
     for (const std::string_view status : kTaskStatuses) {
       vertex["tasks"][std::string(status)] = Count(job, tasks, status);
       vertex_counts[std::string(status)] += status == StatusOf(job, tasks) ? 1 : 0;
@@ -281,11 +281,11 @@ Json VertexView(const Job& job, std::uint32_t vertex, Timestamp now) {
     durations.push_back(StatusDurations(attempt, task, now));
     Json subtask = {{"subtask", task.subtask},
                     {"status", StatusOf(job, task)},
-                    {"attempt", attempt.number()},
-                    {"start_time", attempt.deployed_at()},
+                    {"attempt", attempt.RegionOf(task).number},
+                    {"start_time", attempt.RegionOf(task).deployed_at},
                     {"metrics", TrafficView({&task, 1})},
                     {"status-duration", durations.back()}};
-    AddTimes(subtask, attempt.deployed_at(), task.stopped_at, now);
+    AddTimes(subtask, attempt.RegionOf(task).deployed_at, task.stopped_at, now);
     AddPlace(subtask, "taskmanager-id", attempt.SlotOf(task));
     view["subtasks"].push_back(std::move(subtask));
   }

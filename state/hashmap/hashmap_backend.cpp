@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 #include "api/error.h"
+#include "common/fs/path.h"
+#include "common/graph_codec.h"
 #include "state/hashmap/layer_history.h"
 #include "state/hashmap/table_timers.h"
 
@@ -59,7 +62,22 @@ class HashMapBackend final : public KeyedBackend {
   Timers& GetTimers(std::string_view name) override { return Declared(timers_, name); }
 
   void Restore(const RestoreSource& source) override {
-    RestoreEntries(source, specs_, subtask_, *this);
+    const proto::SubtaskState* twin = FindAdoptable(source);
+    if (twin == nullptr) return RestoreEntries(source, specs_, subtask_, *this);
+    // Each layer gets a generation of its own, as when it was written.
+    for (const proto::KeyedSection& section : twin->keyed()) {
+      const std::string& name = section.name();
+      Table& table = tables_.contains(name) ? tables_.at(name) : timers_.at(name).table();
+      for (const proto::Extent& layer : section.layers()) {
+        proto::OperatorState part;
+        *part.mutable_states() = source.state.states();
+        proto::KeyedSection& only = *part.add_subtasks()->add_keyed();
+        only.set_name(name);
+        *only.add_layers() = layer;
+        RestoreEntries({source.files, part, source.key_groups}, specs_, subtask_, *this);
+        histories_.at(name)->Adopt(*source.owned_checkpoint, layer, table.Freeze(0));
+      }
+    }
   }
 
   std::unique_ptr<FrozenKeyedState> Freeze(const FreezeRequest& request) override {
@@ -78,6 +96,27 @@ class HashMapBackend final : public KeyedBackend {
     const auto found = states.find(name);
     if (found == states.end()) throw PermanentError(fmt::format("state '{}' is undeclared", name));
     return found->second;
+  }
+
+  /// The old subtask whose layers are, as they stand, an incremental checkpoint of this one.
+  const proto::SubtaskState* FindAdoptable(const RestoreSource& source) const {
+    const proto::OperatorState& stored = source.state;
+    const auto twin =
+        std::ranges::find(stored.subtasks(), subtask_.index, &proto::SubtaskState::index);
+    if (!source.owned_checkpoint || source.key_groups != subtask_.key_groups ||
+        stored.parallelism() != subtask_.parallelism || twin == stored.subtasks().end()) {
+      return nullptr;
+    }
+    const auto is_shared = [](const proto::Extent& layer) {
+      return layer.path().empty() || fs::Parent(layer.path()).ends_with("/shared");
+    };
+    const auto is_adoptable = [&](const proto::KeyedSection& section) {
+      const auto old = std::ranges::find(stored.states(), section.name(), &proto::StateSpec::name);
+      return old != stored.states().end() && std::ranges::count(specs_, FromProto(*old)) > 0 &&
+             section.native_bytes() == 0 && section.changes().empty() &&
+             std::ranges::all_of(section.layers(), is_shared);
+    };
+    return std::ranges::all_of(twin->keyed(), is_adoptable) ? &*twin : nullptr;
   }
 
   std::vector<StateSpec> specs_;

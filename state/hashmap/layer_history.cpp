@@ -1,5 +1,6 @@
 #include "state/hashmap/layer_history.h"
 
+#include "common/fs/path.h"
 #include "state/keyed/entry_stream.h"
 
 namespace weir::state {
@@ -40,6 +41,13 @@ LayerHistory::Layers LayerHistory::LayersToKeep(const FrozenTable& table, Checkp
 void LayerHistory::Write(const FrozenTable& table, const FreezeRequest& request, Subtask subtask,
                          SnapshotWriter& writer, proto::KeyedSection& section) {
   Layers layers = request.base ? LayersToKeep(table, *request.base) : Layers();
+  for (Layer& layer : layers) {
+    // A restore made the path absolute. The job's directory can be moved only if none is.
+    if (layer.extent.path().empty() || !writer.has_directory()) continue;
+    const std::string relative = "../shared/" + std::string(fs::BaseName(layer.extent.path()));
+    if (fs::Join(writer.directory(), relative) == layer.extent.path())
+      layer.extent.set_path(relative);
+  }
   const Generation since = layers.empty() ? 0 : layers.back().generation;
   const Scope scope = request.incremental ? Scope::kShared : Scope::kExclusive;
   proto::Extent extent = WriteLayer(table, since, {writer, scope, subtask});

@@ -20,6 +20,12 @@ class LayerHistory {
   void Write(const FrozenTable& table, const FreezeRequest& request, Subtask subtask,
              SnapshotWriter& writer, proto::KeyedSection& section);
 
+  /// Before any Write: `table` has just been filled from one more layer of `checkpoint`, on which
+  /// increments may then build.
+  void Adopt(CheckpointId checkpoint, proto::Extent layer, const FrozenTable& table) {
+    written_[checkpoint].push_back({std::move(layer), table.generation, table.changed_bytes});
+  }
+
   /// No later increment reaches back before this generation.
   Generation oldest_base() const { return oldest_base_; }
 

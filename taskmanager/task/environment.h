@@ -41,7 +41,7 @@ struct Services {
   std::function<Registry(const proto::JobGraph&)> load_libraries;
 };
 
-/// One attempt of a job, as its tasks on one TaskManager share it. Immutable but for the flag.
+/// One attempt of a region, as its tasks on one TaskManager share it. Immutable but for the flag.
 struct Deployment {
   Deployment(AttemptId id, proto::Deploy deploy, config::Configuration job_configuration)
       : attempt(id),
@@ -57,7 +57,7 @@ struct Deployment {
   NetworkSettings network;
   std::vector<Edge> edges;
   std::vector<std::unique_ptr<Link>> owned_links;
-  std::vector<Link*> links;  ///< By slot.
+  std::vector<Link*> links;  ///< By slot. Null for one that the attempt does not use.
   /// One of these tasks has logged its failure, from which the others' follow.
   mutable std::atomic<bool> has_logged_failure = false;
 };

@@ -61,7 +61,36 @@ def keep(name: str, job: Job, snapshot: Path) -> None:
     (GOLDEN / name / "dump.jsonl").write_text("".join(sorted(lines)))
 
 
+def high_availability() -> None:
+    """Its checkpoints are in the records, so that it needs no other directory."""
+    descriptor = b"""
+        parallelism: 2
+        operators:
+          - {id: ids, type: sequence-source, count: 1000, rate: 500, fields: {k: id % 10}}
+          - {id: counts, type: aggregate, key-by: [k], aggregates: {n: COUNT(*)}}
+          - {id: out, type: discard-sink, checksum: n}
+    """
+    config = {
+        "high-availability.type": "filesystem",
+        "high-availability.storageDir": WORK / "ha",
+        "execution.checkpointing.storage": "jobmanager",
+        "state.changelog.dstl.dfs.base-path": WORK,
+    }
+    with Rig(WORK, config) as rig:
+        rig.request("POST", f"/jobs?jobid={'c' * 32}", descriptor)
+        rig.cancel("c" * 32)
+        rig.request("POST", f"/jobs?jobid={'d' * 32}", descriptor)
+        rig.wait(
+            "a checkpoint", lambda: rig.get(f"/jobs/{'d' * 32}/checkpoints")["counts"]["completed"]
+        )
+        rig.jobmanager.stop()
+    shutil.move(WORK / "ha", GOLDEN / "high-availability")
+    shutil.rmtree(WORK)
+
+
 def main() -> None:
+    if not (GOLDEN / "high-availability").exists():
+        high_availability()
     makers = {
         "canonical-savepoint": canonical_savepoint,
         "hashmap-checkpoint": lambda job: checkpoint(job, "hashmap"),

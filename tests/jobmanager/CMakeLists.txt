@@ -1,1 +1,1 @@
-weir_test(jobmanager_test USES weir_rest weir_test_support)
+weir_test(jobmanager_test USES weir_rest weir_ha weir_test_support)

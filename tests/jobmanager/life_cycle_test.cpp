@@ -100,6 +100,28 @@ TEST_CASE("a job that has run outlasts a shortage of slots, and keeps its checkp
   CHECK(rig.Register("c") == "deploy from 1");
 }
 
+TEST_CASE(
+    "after a lost TaskManager, state loads during the restart delay and rows wait for its end") {
+  Rig rig;
+  rig.Run();
+  rig.Wait(1s);
+  rig.AckAll(1);
+  rig.Register("c");
+  rig.Break("b");
+  CHECK(rig.Report(Phase::CLOSED, 0) == "deploy from 1");
+  SECTION("once") {
+    CHECK(rig.Report(Phase::READY) == "");
+    CHECK(rig.Wait(99ms) == "");
+    CHECK(rig.Wait(1ms) == "start; trigger 2");
+  }
+  SECTION("but not again, if that loses another") {
+    rig.Register("d");
+    rig.Break("c");
+    CHECK(rig.Report(Phase::CLOSED, 0) == "");
+    CHECK(rig.Wait(100ms) == "deploy from 1");
+  }
+}
+
 TEST_CASE("a TaskManager is lost when it falls silent or registers again") {
   Rig rig(kNoInterval);
   rig.Run();
@@ -123,7 +145,7 @@ TEST_CASE("a TaskManager that breaks the protocol is turned away or ignored") {
   message.mutable_status()->set_phase(Phase::FAILED);
   proto::TaskId& task = *message.mutable_status()->mutable_task();
   CHECK(rig.Tell("a", message) == "");
-  task.set_attempt_id(Number(rig.job().attempt().id()));
+  task.set_attempt_id(Number(rig.job().attempt().RegionOf(rig.job().attempt().tasks()[0]).id));
   CHECK(rig.Tell("b", message) == "");
   task.set_vertex(7);
   CHECK(rig.Tell("a", message) == "");

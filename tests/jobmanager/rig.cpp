@@ -22,6 +22,7 @@ config::Configuration Configure(const std::string& root, const Settings& setting
                              {"restart-strategy.type", "fixed-delay"},
                              {"restart-strategy.fixed-delay.attempts", "10"},
                              {"restart-strategy.fixed-delay.delay", "100 ms"},
+                             {"jobmanager.execution.failover-strategy", "full"},
                              {"heartbeat.interval", "1 s"},
                              {"heartbeat.timeout", "5 s"},
                              {"execution.checkpointing.interval", "1 s"}};
@@ -101,11 +102,38 @@ void FaultyFileSystem::Remove(const std::string& path) {
   Local().Remove(path);
 }
 
+FaultyTerm::FaultyTerm(const std::string& directory) {
+  Local().MakeDirectories(directory);
+  office = ha::MakeFileElection(directory)->Win({});
+}
+
+void FaultyTerm::Write(const std::string& key, const std::string& value) {
+  if (refuse_writes) throw Error("the write is refused");
+  office->Write(key, value);
+  if (lose_replies) throw Error("the reply is lost");
+}
+
 Rig::Rig(const Settings& settings)
     : configuration(Configure(directory.path(), settings)),
-      manager({clock, loop, io, cleaner, files, ids, *this}, configuration) {
+      manager(NextEnvironment(), configuration) {
   Register("a");
   Register("b");
+}
+
+Environment Rig::NextEnvironment() {
+  Environment environment{clock, loop, io, cleaner, files, ids, *this};
+  if (!configuration.entries().contains("high-availability.type")) return environment;
+  environment.ha = &leaderships.emplace_back(HighAvailability{
+      terms.emplace_back(ha_directory()), ha_directory() + "/jobs", configuration});
+  return environment;
+}
+
+std::string Rig::FailOver() {
+  std::destroy_at(&manager);
+  terms.back().office->Resign();
+  std::construct_at(&manager, NextEnvironment(), configuration);
+  const std::string first = Register("a");
+  return Then(first, Register("b"));
 }
 
 proto::JobGraph Rig::Graph(std::uint32_t parallelism, const Settings& settings) const {
@@ -179,13 +207,13 @@ std::string Rig::Settle() {
 
 proto::TaskId Rig::IdOf(std::uint32_t subtask) const {
   proto::TaskId id;
-  id.set_attempt_id(attempt_id_);
+  id.set_attempt_id(places_.at(subtask).second);
   id.set_subtask(subtask);
   return id;
 }
 
 std::string Rig::TellAs(std::uint32_t subtask, const proto::FromTaskManager& message) {
-  return Tell(deploy.slots(static_cast<int>(subtask)).taskmanager_id(), message);
+  return Tell(places_.at(subtask).first, message);
 }
 
 std::string Rig::Report(proto::TaskStatus::Phase phase, std::optional<std::uint32_t> subtask) {
@@ -193,7 +221,7 @@ std::string Rig::Report(proto::TaskStatus::Phase phase, std::optional<std::uint3
   for (std::uint32_t index = 0; std::cmp_less(index, deploy.slots_size()); ++index) {
     if (subtask.value_or(index) != index) continue;
     auto& [sender, message] = messages.emplace_back();
-    sender = deploy.slots(static_cast<int>(index)).taskmanager_id();
+    sender = places_.at(index).first;
     *message.mutable_status()->mutable_task() = IdOf(index);
     message.mutable_status()->set_phase(phase);
     if (phase == proto::TaskStatus::READY) continue;
@@ -300,7 +328,10 @@ void Rig::Write(const std::string& path) {
 void Rig::Send(StreamId /*stream*/, proto::ToTaskManager message) {
   if (message.has_deploy()) {
     deploy = message.deploy();
-    attempt_id_ = message.attempt_id();
+    for (int index = 0; index < deploy.slots_size(); ++index) {
+      const std::string& host = deploy.slots(index).taskmanager_id();
+      if (!host.empty()) places_[index] = {host, message.attempt_id()};
+    }
   }
   if (message.has_trigger()) triggers[message.trigger().checkpoint_id()] = message.trigger();
   Note(Describe(message));

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "common/ha/election.h"
 #include "jobmanager/job_manager.h"
 #include "tests/support/operator_harness.h"
 
@@ -49,13 +51,31 @@ class FaultyFileSystem final : public FileSystem {
   bool refuse_removal_of_metadata = false;
 };
 
+/// A term of the real file election, whose writes can go wrong.
+class FaultyTerm final : public ha::Term {
+ public:
+  explicit FaultyTerm(const std::string& directory);
+
+  std::uint64_t epoch() const override { return office->epoch(); }
+  std::map<std::string, std::string> ReadAll() override { return office->ReadAll(); }
+  void Write(const std::string& key, const std::string& value) override;
+  void Erase(const std::string& key) override { office->Erase(key); }
+  void Confirm() override { office->Confirm(); }
+
+  std::shared_ptr<ha::Office> office;
+  bool refuse_writes = false;
+  /// A write takes effect and then throws.
+  bool lose_replies = false;
+};
+
 /// A JobManager and two scripted TaskManagers of one slot each, on this thread.
 ///
 /// An event runs all the work that follows from it, and returns what the JobManager sent meanwhile,
 /// such as `complete 1; trigger 2`. A message that went to several TaskManagers appears once.
 class Rig final : public Streams {
  public:
-  /// Jobs checkpoint every second into a temporary directory, and restart after 100 ms.
+  /// Jobs checkpoint every second into a temporary directory, and restart after 100 ms. Any
+  /// `high-availability.type` makes the JobManager a leader.
   explicit Rig(const Settings& settings = {});
 
   /// One operator, so subtask i is all that slot i runs.
@@ -74,6 +94,8 @@ class Rig final : public Streams {
   /// The TaskManagers send heartbeats meanwhile, except for `silent`.
   std::string Wait(Duration duration, const std::string& silent = "");
   std::string Settle();
+  /// Replaces the JobManager with its successor. Its file work stays queued.
+  std::string FailOver();
 
   /// From every task that still runs, or from one.
   std::string Report(proto::TaskStatus::Phase phase, std::optional<std::uint32_t> subtask = {});
@@ -98,6 +120,7 @@ class Rig final : public Streams {
   const std::optional<OperationResult>& result() { return *manager.operations().Find(operation_); }
   std::string job_directory() { return directory.path() + "/checkpoints/" + job().id(); }
   std::string savepoints() const { return directory.path() + "/savepoints"; }
+  std::string ha_directory() const { return directory.path() + "/ha"; }
   /// The files and empty `chk-N` directories below `root` (default: the job's), sorted, joined by
   /// spaces.
   std::string Stored(std::string root = "");
@@ -114,19 +137,23 @@ class Rig final : public Streams {
   FaultyFileSystem files;
   IdGenerator ids{1};
   config::Configuration configuration;
+  std::deque<FaultyTerm> terms;
+  std::deque<HighAvailability> leaderships;
   JobManager manager;
   /// The latest, and every trigger.
   proto::Deploy deploy;
   std::map<std::uint64_t, proto::Trigger> triggers;
 
  private:
+  Environment NextEnvironment();
   proto::TaskId IdOf(std::uint32_t subtask) const;
   std::string TellAs(std::uint32_t subtask, const proto::FromTaskManager& message);
   void Note(std::string effect);
 
   std::map<std::string, StreamId> streams_;
   std::uint64_t last_stream_ = 0;
-  std::uint64_t attempt_id_ = 0;
+  /// By subtask: its TaskManager and its attempt.
+  std::map<std::uint32_t, std::pair<std::string, std::uint64_t>> places_;
   Strings effects_;
   OperationKey operation_;
 };

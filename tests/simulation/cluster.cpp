@@ -34,14 +34,8 @@ class CallbackLink final : public taskmanager::Link {
 Cluster::Cluster(Surroundings surroundings)
     : surroundings_(std::move(surroundings)),
       world_(surroundings_.world),
-      network_latency_(Micros(world_.random.Pick({100, 500, 2000}))),
-      loop_(world_, Micros(50)),
-      io_(world_, Micros(200)),
-      cleaner_(world_, Micros(world_.random.Pick({200, 3000}))),
-      files_(world_, surroundings_.disk,
-             {surroundings_.odds.failure, surroundings_.odds.failure_in_clean_up}),
-      ids_(world_.random.Next()),
-      manager_({world_, loop_, io_, cleaner_, files_, ids_, *this}, surroundings_.configuration) {
+      network_latency_(Micros(world_.random.Pick({100, 500, 2000}))) {
+  Elect();
   const int taskmanagers = world_.random.Pick({1, 2, 2, 3, 4});
   slots_each_ = (kMaxParallelism + taskmanagers - 1) / taskmanagers;
   for (int i = 0; i < taskmanagers; ++i) Start(fmt::format("tm-{}", i));
@@ -70,40 +64,47 @@ void Cluster::Start(const std::string& taskmanager_id) {
   Attach(*processes_.emplace_back(std::make_unique<Process>(*this, registration)));
 }
 
-void Cluster::CrashTaskManager() {
-  const std::size_t recent = std::min<std::size_t>(processes_.size(), kMaxParallelism);
-  Crash(*processes_[processes_.size() - 1 - world_.random.Below(recent)]);
+void Cluster::Elect() {
+  const bool highly_available = surroundings_.highly_available;
+  Mount::Odds odds = surroundings_.odds;
+  if (!highly_available) odds.crash = 0;
+  leaders_.emplace_back(Leader::Setup{world_, surroundings_.disk,
+                                      highly_available ? &surroundings_.ballot : nullptr, *this,
+                                      surroundings_.configuration, odds,
+                                      [this, index = leaders_.size()] { Crash(leaders_[index]); }});
 }
 
-void Cluster::Crash(Process& process) {
-  if (!process.alive()) return;
-  log::Info("simulator: {} crashes", process.id());
-  world_.Note(Path::kCrash);
-  process.Kill();
+void Cluster::Succeed(Leader& leader) {
+  if (leader.deposed()) return;
+  Elect();
+  log::Info("simulator: leader {} is elected", leaders_.back().epoch());
+  leader.OnDeposed();
   for (Stream& stream : streams_) {
-    if (&stream.process == &process) Break(stream, /*told=*/!world_.random.OneIn(4));
+    if (&stream.leader != &leader || stream.up.is_cut()) continue;
+    stream.process.OnGivenUp();
+    world_.After(world_.random.Between(Duration(), Millis(30)),
+                 [this, &stream] { Break(stream, /*told=*/true); });
   }
-  for (Wire& wire : wires_) {
-    if (&wire.from == &process || &wire.to == &process) Break(wire);
+}
+
+void Cluster::Retire(Leader& leader) {
+  leader.Kill();
+  for (Stream& stream : streams_) {
+    if (&stream.leader == &leader) Break(stream, /*told=*/false);
   }
-  world_.After(world_.random.Between(Millis(1), Millis(15)), [&] { Start(process.id()); });
 }
 
 void Cluster::Attach(Process& process) {
+  Leader* current = leader();
+  if (current == nullptr || current->is_paused() ||
+      world_.Now() < std::max(process.deaf_until, process.mute_until)) {
+    return process.loop().PostAfter(Millis(2), [this, &process] { Attach(process); });
+  }
   const jobmanager::StreamId id{streams_.size()};
   Stream& stream = streams_.emplace_back(
-      Stream{id, process, {world_, network_latency_}, {world_, network_latency_}});
-  stream.up.Post([this, id] { manager_.OnStreamOpened(id); });
+      Stream{id, process, *current, {world_, network_latency_}, {world_, network_latency_}});
+  stream.up.Post([current, id] { current->manager().OnStreamOpened(id); });
   process.OnConnected(stream);
-}
-
-void Cluster::BreakStream() {
-  const std::size_t recent = std::min<std::size_t>(streams_.size(), kMaxParallelism);
-  Stream& stream = streams_[streams_.size() - 1 - world_.random.Below(recent)];
-  if (stream.up.is_cut()) return;
-  log::Info("simulator: the stream of {} breaks", stream.process.id());
-  world_.Note(Path::kBrokenStream);
-  Break(stream, /*told=*/!world_.random.OneIn(4));
 }
 
 void Cluster::Break(Stream& stream, bool told) {
@@ -113,8 +114,9 @@ void Cluster::Break(Stream& stream, bool told) {
   Process& process = stream.process;
   process.OnGivenUp();
   if (told) {
-    loop_.PostAfter(world_.Latency(Millis(5)),
-                    [this, &stream] { manager_.OnStreamClosed(stream.id); });
+    stream.leader.loop().PostAfter(world_.Latency(Millis(5)), [&stream] {
+      stream.leader.manager().OnStreamClosed(stream.id);
+    });
   }
   process.loop().PostAfter(world_.Latency(Millis(20)), [this, &process] {
     process.OnDisconnected();
@@ -124,7 +126,10 @@ void Cluster::Break(Stream& stream, bool told) {
 
 void Cluster::Send(jobmanager::StreamId id, proto::ToTaskManager message) {
   Stream& stream = streams_.at(static_cast<std::size_t>(id));
-  if (message.attempt_id() != 0) surroundings_.audit.OnSent(message, *manager_.jobs().back());
+  for (const auto& job : stream.leader.manager().jobs()) {
+    if (!job->attempt().Has(AttemptId{message.attempt_id()})) continue;
+    surroundings_.audit.OnSent(message, *job, stream.leader.epoch());
+  }
   stream.down.Post([&stream, sent = std::move(message)]() mutable {
     stream.process.manager().OnMessage(std::move(sent));
   });
@@ -138,6 +143,7 @@ std::unique_ptr<taskmanager::Link> Cluster::Connect(
     Process& from, std::uint16_t port, taskmanager::Transport::BrokenHandler on_broken) {
   Wire& wire = wires_.emplace_back(
       Wire{from, *processes_.at(port), {world_, network_latency_}, std::move(on_broken)});
+  wire.strand.PauseUntil(std::max(from.mute_until, wire.to.deaf_until));
   if (!wire.to.alive()) Break(wire);
   const auto send = [this, &wire](const Envelope& envelope) {
     if (wire.strand.is_cut()) return;
@@ -147,16 +153,6 @@ std::unique_ptr<taskmanager::Link> Cluster::Connect(
     });
   };
   return std::make_unique<CallbackLink>(send, [&wire] { wire.on_broken = nullptr; });
-}
-
-void Cluster::BreakLink() {
-  if (wires_.empty()) return;
-  const std::size_t recent = std::min<std::size_t>(wires_.size(), kMaxParallelism);
-  Wire& wire = wires_[wires_.size() - 1 - world_.random.Below(recent)];
-  if (wire.strand.is_cut() || !wire.on_broken) return;
-  log::Info("simulator: the link from {} to {} breaks", wire.from.id(), wire.to.id());
-  world_.Note(Path::kBrokenLink);
-  Break(wire);
 }
 
 void Cluster::Break(Wire& wire) {

@@ -98,6 +98,7 @@ class Mount::Writer final : public WritableFile {
       : mount_(mount), path_(std::move(path)), file_(std::move(file)) {}
 
   void Append(std::string_view bytes) override {
+    mount_.RequireRoom(path_);
     mount_.Attempt(path_, mount_.odds_.failure, [&] { file_->Append(bytes); });
   }
   void Close() override {
@@ -118,6 +119,10 @@ void Mount::Attempt(const std::string& path, int failure_odds,
   }
   if (unplugged_) throw Error(path + ": the process is dead");
   world_.Sleep(world_.Latency(Micros(200)));
+  if (world_.Now() < disk_.away_until) {
+    world_.Note(Path::kStorageOutage);
+    throw Error(path + ": injected failure: storage is away");
+  }
   if (!world_.Strikes(failure_odds)) return effect();
 
   world_.Note(Path::kFileFailure);
@@ -128,12 +133,19 @@ void Mount::Attempt(const std::string& path, int failure_odds,
   throw Error(path + ": injected failure");
 }
 
+void Mount::RequireRoom(const std::string& path) {
+  if (world_.Now() >= disk_.full_until) return;
+  world_.Note(Path::kFullDisk);
+  throw Error(path + ": injected failure: no space left");
+}
+
 std::unique_ptr<ReadableFile> Mount::Open(const std::string& path) {
   Attempt(path, odds_.failure, [] {});
   return disk_.Open(path);
 }
 
 std::unique_ptr<WritableFile> Mount::Create(const std::string& path) {
+  if (read_only) throw Error(path + ": injected failure: it is read-only");
   std::unique_ptr<WritableFile> file;
   Attempt(path, odds_.failure, [&] {
     file = disk_.Create(path);
@@ -163,7 +175,10 @@ bool Mount::Rename(const std::string& from, const std::string& to) {
 }
 
 void Mount::Remove(const std::string& path) {
-  Attempt(path, odds_.failure_in_clean_up, [&] { disk_.Remove(path); });
+  Attempt(path, odds_.failure_in_clean_up, [&] {
+    if (on_remove) on_remove(path);
+    disk_.Remove(path);
+  });
 }
 
 void Mount::Unplug() {

@@ -41,6 +41,10 @@ class Disk final : public FileSystem {
   std::function<void(const std::string& path)> on_renamed;
   std::function<void(const std::string& path)> on_removing;
 
+  /// Until then every operation through a Mount fails, or each that needs room.
+  Instant away_until{};
+  Instant full_until{};
+
  private:
   Entries entries_;
 };
@@ -71,12 +75,16 @@ class Mount final : public FileSystem {
 
   /// Files that it creates are File::by_zombie.
   bool zombie = false;
+  /// It may still remove files, but makes none.
+  bool read_only = false;
+  std::function<void(const std::string& path)> on_remove;
 
  private:
   class Writer;
 
   /// Does `effect`, or throws Error before or after it.
   void Attempt(const std::string& path, int failure_odds, const std::function<void()>& effect);
+  void RequireRoom(const std::string& path);
 
   World& world_;
   Disk& disk_;

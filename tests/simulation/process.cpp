@@ -35,6 +35,12 @@ void Process::Kill() {
   files_.Unplug();
 }
 
+void Process::PauseUntil(Instant end) {
+  paused_until_ = std::max(paused_until_, end);
+  loop_.PauseUntil(end);
+  for (Strand& strand : io_strands_) strand.PauseUntil(end);
+}
+
 void Process::OnConnected(Cluster::Stream& stream) {
   stream_ = &stream;
   manager_.OnConnected();
@@ -55,9 +61,8 @@ void Process::UpdateZombie() { files_.zombie = std::ranges::any_of(threads_, &Th
 void Process::Send(proto::FromTaskManager message) {
   if (stream_ == nullptr || stream_->up.is_cut()) return;
   cluster_.surroundings_.audit.OnSent(message);
-  stream_->up.Post([&manager = cluster_.manager_, id = stream_->id, sent = std::move(message)] {
-    manager.OnMessage(id, sent);
-  });
+  stream_->up.Post([&manager = stream_->leader.manager(), id = stream_->id,
+                    sent = std::move(message)] { manager.OnMessage(id, sent); });
 }
 
 void Process::Reconnect() {
@@ -75,6 +80,7 @@ std::unique_ptr<Executor> Process::MakeIoExecutor() {
 
 void Process::Run(taskmanager::Task& task, std::function<void()> on_done) {
   Schedule(threads_.emplace_back(Thread{task, std::move(on_done)}), world_.Now());
+  if (stream_->leader.deposed()) OnGivenUp();
 }
 
 void Process::Die(const std::string& reason) { world_.Fail(id_ + " exits: " + reason); }
@@ -90,13 +96,14 @@ void Process::Schedule(Thread& thread, Instant when) {
   thread.woken = when <= world_.Now();
   thread.turn = ++turns_;
   if (when == kNever) return;
-  world_.At(std::max(when, thread.busy_until) + world_.Latency(kStepCost),
+  world_.At(std::max({when, thread.busy_until, paused_until_}) + world_.Latency(kStepCost),
             [this, turn = thread.turn] { Step(turn); });
 }
 
 void Process::Step(std::uint64_t turn) {
   const auto thread = std::ranges::find(threads_, turn, &Thread::turn);
   if (!alive() || thread == threads_.end()) return;
+  if (world_.Now() < paused_until_) return Schedule(*thread, world_.Now());
   const std::optional<Instant> next = thread->task.Step();
   thread->busy_until = world_.Now();
   if (next) return Schedule(*thread, *next);

@@ -19,6 +19,7 @@ class Process final : private taskmanager::ControlLink,
   const std::string& id() const { return id_; }
   bool alive() const { return !loop_.is_cut(); }
   void Kill();
+  void PauseUntil(Instant end);
 
   void OnConnected(Cluster::Stream& stream);
   void OnDisconnected();
@@ -30,6 +31,10 @@ class Process final : private taskmanager::ControlLink,
 
   void WakeTasks();
   bool HasTasks() const { return alive() && !threads_.empty(); }
+
+  /// Until then nothing reaches it, and nothing leaves it.
+  Instant deaf_until{};
+  Instant mute_until{};
 
  private:
   struct Thread {
@@ -64,6 +69,7 @@ class Process final : private taskmanager::ControlLink,
   Cluster::Stream* stream_ = nullptr;
   std::list<Thread> threads_;
   std::uint64_t turns_ = 0;
+  Instant paused_until_{};
   taskmanager::Router router_;
   taskmanager::TaskManager manager_;
 };

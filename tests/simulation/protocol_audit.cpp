@@ -16,9 +16,15 @@ taskmanager::NetworkSettings NetworkOf(const proto::JobGraph& graph) {
 
 }  // namespace
 
-void ProtocolAudit::OnSent(const proto::ToTaskManager& message, const jobmanager::Job& job) {
+void ProtocolAudit::OnSent(const proto::ToTaskManager& message, const jobmanager::Job& job,
+                           std::uint64_t epoch) {
+  if (epoch > 0) CheckAgainstRecord(message, job, epoch);
   const AttemptId id{message.attempt_id()};
   if (message.has_deploy() && !attempts_.contains(id)) {
+    if (std::ranges::count(job.attempt().tasks(), jobmanager::Task::Phase::kRunning,
+                           &jobmanager::Task::phase) > 0) {
+      world_.Note(Path::kRegionRestart);
+    }
     const proto::JobGraph& graph = message.deploy().graph();
     attempts_.emplace(id, Attempt{message.deploy(), NetworkOf(graph), taskmanager::EdgesOf(graph)});
   } else if (message.has_trigger()) {
@@ -32,6 +38,40 @@ void ProtocolAudit::OnSent(const proto::ToTaskManager& message, const jobmanager
     if (latest == nullptr || Number(latest->id()) != message.complete().checkpoint_id()) {
       world_.Fail("sinks are told to commit a snapshot that is not the recovery point");
     }
+  }
+}
+
+void ProtocolAudit::CheckAgainstRecord(const proto::ToTaskManager& message,
+                                       const jobmanager::Job& job, std::uint64_t epoch) {
+  const auto use = [&](auto& used, std::uint64_t number, std::string_view what) {
+    const auto entry = used.try_emplace(number, epoch).first;
+    const bool is_in_order = (entry == used.begin() || std::prev(entry)->second <= epoch) &&
+                             (std::next(entry) == used.end() || std::next(entry)->second >= epoch);
+    if (entry->second == epoch && is_in_order) return;
+    world_.Fail(fmt::format("leader {} uses {} {}, which is not its own", epoch, what, number));
+  };
+  Numbers& numbers = numbers_[job.id()];
+  if (message.has_trigger())
+    use(numbers.checkpoints, message.trigger().checkpoint_id(), "checkpoint");
+  if (message.has_deploy()) {
+    if (message.deploy().restored_checkpoint_id() != 0 && !numbers.attempts.empty() &&
+        numbers.attempts.rbegin()->second < epoch) {
+      world_.Note(Path::kRecovered);
+    }
+    use(numbers.attempts, message.deploy().attempt(), "attempt");
+  }
+  if (!message.has_deploy() && !message.has_complete()) return;
+
+  const auto record = ballot_.RecordOf(disk_, job.id());
+  if (!record) return world_.Fail("a job runs without a record");
+  if (epoch != ballot_.epoch) return;  // Its successor has moved on.
+  if (message.has_deploy() && record->ending() != proto::JobRecord::NOT_ENDING) {
+    world_.Fail("a job runs again after its end");
+  }
+  if (message.has_complete() &&
+      std::ranges::count(record->recovery_points(), message.complete().checkpoint_id(),
+                         &proto::RecoveryPoint::checkpoint_id) == 0) {
+    world_.Fail("sinks are told to commit a snapshot that the next leader would not know");
   }
 }
 

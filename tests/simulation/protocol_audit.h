@@ -8,6 +8,7 @@
 #include "taskmanager/network/envelope.h"
 #include "taskmanager/network/settings.h"
 #include "taskmanager/network/topology.h"
+#include "tests/simulation/leader.h"
 #include "tests/simulation/probes.h"
 
 namespace weir::simulation {
@@ -15,10 +16,11 @@ namespace weir::simulation {
 /// Checks what passes between processes: control messages, and the channels of remote links.
 class ProtocolAudit {
  public:
-  ProtocolAudit(World& world, Probes& probes) : world_(world), probes_(probes) {}
+  ProtocolAudit(World& world, Probes& probes, const Disk& disk, const Ballot& ballot)
+      : world_(world), probes_(probes), disk_(disk), ballot_(ballot) {}
 
-  /// Called as the JobManager sends `message` about `job`.
-  void OnSent(const proto::ToTaskManager& message, const jobmanager::Job& job);
+  /// Called as the leader of `epoch` sends `message` about `job`.
+  void OnSent(const proto::ToTaskManager& message, const jobmanager::Job& job, std::uint64_t epoch);
   void OnSent(const proto::FromTaskManager& message);
   void OnSent(const taskmanager::Envelope& envelope);
 
@@ -41,6 +43,14 @@ class ProtocolAudit {
     std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t>, Channel> channels;
   };
 
+  /// Of one job, the epoch that has used each number.
+  struct Numbers {
+    std::map<std::uint64_t, std::uint64_t> attempts;
+    std::map<std::uint64_t, std::uint64_t> checkpoints;
+  };
+
+  void CheckAgainstRecord(const proto::ToTaskManager& message, const jobmanager::Job& job,
+                          std::uint64_t epoch);
   void OnTrigger(Attempt& attempt, const proto::Trigger& trigger, const jobmanager::Job& job);
   void OnCredit(Attempt& attempt, const taskmanager::Envelope& envelope);
   void OnRows(const Attempt& attempt, Channel& channel, std::uint64_t charge_bytes);
@@ -48,7 +58,10 @@ class ProtocolAudit {
 
   World& world_;
   Probes& probes_;
+  const Disk& disk_;
+  const Ballot& ballot_;
   std::map<AttemptId, Attempt> attempts_;
+  std::map<std::string, Numbers> numbers_;  // By job.
 };
 
 }  // namespace weir::simulation

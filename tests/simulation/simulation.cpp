@@ -73,6 +73,7 @@ Settings ChooseSettings(Random& random) {
   ChooseCheckpointing(random, settings);
   if (random.OneIn(3)) settings["state.backend.type"] = "forst";
   if (random.OneIn(2)) ChooseChangelog(random, settings);
+  if (random.OneIn(8)) settings["jobmanager.execution.failover-strategy"] = "full";
   settings["pipeline.operator-chaining.enabled"] = random.OneIn(8) ? "false" : "true";
   settings["execution.buffer-timeout.interval"] = random.Pick({"0 ms", "2 ms", "100 ms"});
   const std::string memory = "taskmanager.network.memory.";
@@ -107,9 +108,10 @@ class Simulation {
         descriptor_(plan::Descriptor::Load("operators:\n" + workload_.operators)),
         odds_(ChooseOdds(random_)),
         probes_(world),
-        protocol_(world, probes_),
+        protocol_(world, probes_, disk_, ballot_),
         storage_(world, disk_, workload_),
-        cluster_({world, disk_, probes_, protocol_, ClusterConfiguration(), odds_}) {
+        cluster_({world, disk_, ballot_, probes_, protocol_, ClusterConfiguration(), odds_,
+                  random_.OneIn(2)}) {
     storage_.on_savepoint = [this](const state::StoredSnapshot& savepoint) {
       probes_.CheckSavepoint(disk_, savepoint, job_->attempt().graph());
     };
@@ -121,18 +123,23 @@ class Simulation {
     const Instant calm_at = world_.Now() + random_.Between(duration_, 3 * duration_);
     world_.At(calm_at, [this] { world_.calm = true; });
     ChooseKeyGroups();
+    leader_ = cluster_.leader();
     Submit();
     Disturb(Millis(random_.Pick({10, 25, 60})));
 
     while (world_.violation().empty() && (!finished_ || cluster_.HasTasks())) {
       world_.Step();
       cluster_.WakeTasks();
+      FollowLeader();
       if (job_ != nullptr && job_->phase() == Job::Phase::kEnded) OnEnded();
       if (world_.Now() > calm_at + kPatience) world_.Fail("the job makes no progress");
     }
     if (!world_.violation().empty()) return;
     storage_.CheckResults();
-    if (odds_.failure_in_clean_up == 0) storage_.CheckNoLeaks("/", last_job_id_);
+    if (odds_.failure_in_clean_up != 0 || disk_.away_until != Instant()) return;
+    // A new leader knows neither of a savepoint in progress nor of all that a claim had left.
+    storage_.CheckNoLeaks(cluster_.has_changed_leader() ? submission_.job_id : "/",
+                          submission_.job_id);
   }
 
  private:
@@ -160,35 +167,61 @@ class Simulation {
     }
     for (const auto& [key, value] : settings_) log::Info("simulator: {}: {}", key, value);
 
-    cluster_.manager().Submit({Plan()}, [this, claim](const std::string& id, auto error) {
-      if (error) return OnRefused(jobmanager::Describe(error));
-      storage_.job = job_ = cluster_.manager().FindJob(last_job_id_ = id);
-      if (!resume_from_.empty()) storage_.OnResumed(resume_from_, claim);
-      if (!resume_from_.empty()) world_.Note(claim ? Path::kClaim : Path::kNoClaim);
-    });
+    submission_ = {Plan(), IdGenerator(random_.Next()).NextHex()};
+    if (!resume_from_.empty()) claim_ = claim;
+    awaits_job_ = true;
+    Send();
   }
 
-  void OnRefused(const std::string& reason) {
-    if (reason.find("injected failure") != std::string::npos) return Submit();
-    world_.Fail("the job is refused: " + reason);
+  /// As often as the answer is lost or the leader changes, and so also after the job has ended.
+  void Send() {
+    if (leader_ == nullptr) return;
+    if (job_ != nullptr) world_.Note(Path::kResubmitted);
+    leader_->manager().Submit(submission_,
+                              [this, asked = leader_](const std::string& id, auto error) {
+                                if (!error || asked != leader_) return;
+                                const std::string reason = jobmanager::Describe(error);
+                                if (reason.find("injected failure") == std::string::npos &&
+                                    reason.find("still reading") == std::string::npos) {
+                                  return world_.Fail("the job is refused: " + reason);
+                                }
+                                world_.After(Millis(2), [this, id] {
+                                  if (id == submission_.job_id) Send();
+                                });
+                              });
+  }
+
+  void FollowLeader() {
+    if (leader_ != cluster_.leader()) {
+      leader_ = cluster_.leader();
+      storage_.job = job_ = nullptr;
+      Send();
+    }
+    if (leader_ == nullptr || job_ != nullptr || !awaits_job_) return;
+    const auto& jobs = leader_->manager().jobs();
+    const auto found = std::ranges::find(jobs, submission_.job_id, &Job::id);
+    if (found == jobs.end()) return;
+    storage_.job = job_ = found->get();
+    if (job_->ending()) world_.Note(Path::kRecoveredEnding);
+    if (const auto record = ballot_.RecordOf(disk_, job_->id()); record && record->has_stop()) {
+      world_.Note(Path::kRecoveredStop);
+    }
+    if (const auto claim = std::exchange(claim_, {})) {
+      storage_.OnResumed(resume_from_, *claim);
+      world_.Note(*claim ? Path::kClaim : Path::kNoClaim);
+    }
   }
 
   void Disturb(Duration longest_pause) {
     world_.After(random_.Between(Duration(), longest_pause), [this, longest_pause] {
       if (world_.calm || finished_) return;
       if (random_.OneIn(3)) {
-        InjectFault();
-      } else if (job_ != nullptr) {
+        cluster_.InjectFault();
+      } else if (job_ != nullptr && !leader_->is_paused()) {
         Request();
       }
       Disturb(longest_pause);
     });
-  }
-
-  void InjectFault() {
-    if (random_.OneIn(2)) return cluster_.CrashTaskManager();
-    if (random_.OneIn(2)) return cluster_.BreakStream();
-    cluster_.BreakLink();
   }
 
   void Request() {
@@ -213,7 +246,7 @@ class Simulation {
 
   void Snapshot(CheckpointRequest request) {
     request.target_directory = "/savepoints";
-    const jobmanager::OperationKey key = cluster_.manager().Snapshot(*job_, request);
+    const jobmanager::OperationKey key = leader_->manager().Snapshot(*job_, request);
     if (request.is_savepoint()) savepoints_.emplace_back(key, request.runs_alone());
   }
 
@@ -231,7 +264,9 @@ class Simulation {
   std::string KeepSavepoints() {
     std::string stop;
     for (const auto& [key, stops] : std::exchange(savepoints_, {})) {
-      const auto& result = *cluster_.manager().operations().Find(key);
+      const auto* known = leader_->manager().operations().Find(key);
+      if (known == nullptr && cluster_.has_changed_leader()) continue;
+      const auto& result = *known;
       if (!result) world_.Fail("a request for a savepoint has outlived its job");
       if (!result || result->directory.empty()) continue;
       storage_.Keep(result->directory);
@@ -243,6 +278,7 @@ class Simulation {
   void OnEnded() {
     const Job& job = *std::exchange(job_, nullptr);
     storage_.job = nullptr;
+    awaits_job_ = false;
     for (std::uint64_t i = 0; i < job.rescale_count(); ++i) world_.Note(Path::kRescale);
     if (job.status() == Job::Status::kFailed) {
       return world_.Fail("the job failed for good: " + job.failures().front().message);
@@ -272,6 +308,7 @@ class Simulation {
   plan::Descriptor descriptor_;
   Mount::Odds odds_;
   Disk disk_;
+  Ballot ballot_;
   Probes probes_;
   ProtocolAudit protocol_;
   StorageAudit storage_;
@@ -280,8 +317,11 @@ class Simulation {
   Settings settings_;
   int key_groups_ = 0;
   std::string resume_from_;
-  Job* job_ = nullptr;  // Null between jobs.
-  std::string last_job_id_;
+  jobmanager::Submission submission_;  // The latest.
+  std::optional<bool> claim_;          // How it resumes, until a leader has been seen to have it.
+  bool awaits_job_ = false;
+  Leader* leader_ = nullptr;
+  Job* job_ = nullptr;  // Null between jobs, and until the leader has it.
   std::vector<std::pair<jobmanager::OperationKey, bool>> savepoints_;  // True if it stops the job.
   bool finished_ = false;
 };

@@ -8,6 +8,7 @@
 #include "state/snapshot/extents.h"
 #include "state/storage/blocks.h"
 #include "state/storage/working_files.h"
+#include "tests/simulation/leader.h"
 
 namespace weir::simulation {
 namespace {
@@ -117,6 +118,10 @@ void StorageAudit::OnRemoving(const std::string& path) {
     if (gone.empty()) return;
     world_.Note(Path::kDeleted);
     const proto::Metadata& metadata = gone.mapped().snapshot.metadata;
+    if (job != nullptr && job->id() == metadata.job_id() && job->store().latest() == nullptr &&
+        job->phase() == jobmanager::Job::Phase::kWaitingForSlots) {
+      world_.Note(Path::kVoided);
+    }
     if (kept_.contains(directory) ||
         (job != nullptr && job->store().Retains(CheckpointId{metadata.checkpoint_id()}) &&
          job->id() == metadata.job_id())) {
@@ -186,6 +191,7 @@ void StorageAudit::CheckNoLeaks(std::string_view part, const std::string& last_j
   }
   for (const auto& [path, file] : disk_.entries()) {
     if (!file || file->by_zombie || IsCommitted(path) || needed.contains(path)) continue;
+    if (fs::Parent(path) == kHaDirectory) continue;
     const std::string_view scope = path.starts_with(kOutputDirectory) ? last_job_id : part;
     if (path.find(scope) != std::string::npos) world_.Fail(path + " has leaked");
   }

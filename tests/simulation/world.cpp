@@ -56,12 +56,13 @@ void Strand::Queue::Push(std::function<void()> work) {
 }
 
 void Strand::Queue::Schedule() {
-  world.At(std::max(waiting.front().first, busy_until),
+  world.At(std::max({waiting.front().first, busy_until, paused_until}),
            [queue = shared_from_this()] { queue->RunFront(); });
 }
 
 void Strand::Queue::RunFront() {
   if (cut) return;
+  if (world.Now() < paused_until) return Schedule();
   waiting.front().second();
   waiting.pop_front();
   busy_until = world.Now();

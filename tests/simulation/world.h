@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <functional>
@@ -97,6 +98,8 @@ class Strand final : public Executor {
   void PostAfter(Duration delay, std::function<void()> work) override;
   /// What waits is lost, and so is all that is posted later.
   void Cut() { queue_->cut = true; }
+  /// Nothing runs before `end`.
+  void PauseUntil(Instant end) { queue_->paused_until = std::max(queue_->paused_until, end); }
   bool is_cut() const { return queue_->cut; }
 
  private:
@@ -110,6 +113,7 @@ class Strand final : public Executor {
     Duration usual_latency;
     std::deque<std::pair<Instant, std::function<void()>>> waiting;
     Instant busy_until;
+    Instant paused_until;
     bool cut = false;
   };
 

@@ -1,3 +1,4 @@
+#include <charconv>
 #include <deque>
 #include <functional>
 
@@ -56,7 +57,6 @@ class FileSink final : public Operator {
       }
       Recommit(std::string(item.bytes.view().substr(1)));
     }
-    must_sweep_ = context.subtask().index == 0;
   }
 
   Progress Process(const Slice& slice, Output& /*output*/) override {
@@ -91,7 +91,7 @@ class FileSink final : public Operator {
             fmt::format("commit {}: the file was removed, and its rows with it", StagedPath(path)));
       }
     }
-    if (std::exchange(must_sweep_, false)) SweepEarlierAttempts();
+    if (std::exchange(must_sweep_, false) && context_->attempt() > 0) SweepEarlierAttempts();
   }
 
  private:
@@ -130,7 +130,8 @@ class FileSink final : public Operator {
   }
 
   /// Every subtask has recommitted by now, so what earlier attempts left is in no checkpoint that
-  /// the job can return to. Other jobs may still be writing, and their files stay.
+  /// the job can return to. Other jobs may still be writing, and their files stay. So may the
+  /// other subtasks, if this one restarted alone.
   void SweepEarlierAttempts() {
     const std::string job = fmt::format(".part-{}-", context_->job_id());
     const std::string attempt = "." + AttemptPrefix();
@@ -138,6 +139,7 @@ class FileSink final : public Operator {
     for (const FileInfo& file : context_->files().List(options_.directory)) {
       const std::size_t at = file.name.find(suffix);
       if (!file.name.starts_with(job) || at == std::string::npos || file.name >= attempt) continue;
+      if (!IsHeirOf(std::string_view(file.name).substr(job.size()))) continue;
       Discard([&](FileSystem& files) {
         // With more after the suffix, it is a file system's own draft of a staged file.
         if (!file.name.ends_with(suffix))
@@ -145,6 +147,14 @@ class FileSink final : public Operator {
         files.Unstage(fs::Join(options_.directory, file.name.substr(1, at - 1) + NameSuffix()));
       });
     }
+  }
+
+  /// `rest` is a file's name from its attempt on.
+  bool IsHeirOf(std::string_view rest) const {
+    rest.remove_prefix(rest.find('-') + 1);
+    std::uint32_t writer = 0;
+    std::from_chars(rest.data(), rest.data() + rest.size(), writer);
+    return writer % context_->subtask().parallelism == context_->subtask().index;
   }
 
   void Discard(const std::function<void(FileSystem&)>& remove) {
@@ -160,7 +170,7 @@ class FileSink final : public Operator {
   std::shared_ptr<Part> open_;  // Shared only because deferred work must be copyable.
   std::deque<Sealed> sealed_;
   std::uint64_t next_part_ = 0;
-  bool must_sweep_ = false;
+  bool must_sweep_ = true;
 };
 
 }  // namespace

@@ -37,7 +37,7 @@ TEST_CASE("files and stored bytes level off over many checkpoints of ascending k
 }
 
 TEST_CASE("an increment holds what changed, also after a restore, and its paths stay relative") {
-  Rig rig({Rig::RocksDb()});
+  Rig rig({GENERATE(Rig::RocksDb(), Rig::HashMap())});
   Fill(rig, 0, 10'000);
   rig.Checkpoint();
   const std::uint64_t full = rig.written_bytes();
