@@ -10,7 +10,7 @@ namespace weir::client {
 /// The command line of `weir`. Each command reads the fields that it has options for.
 struct Arguments {
   std::string conf;
-  std::string jobmanager;  ///< HOST:PORT.
+  std::string jobmanager;  ///< HOST:PORT, or several with commas between.
   std::vector<std::string> settings;
   std::vector<std::string> parameters;
 
@@ -23,6 +23,8 @@ struct Arguments {
   std::string format = "CANONICAL";
   std::optional<std::uint32_t> parallelism;
   int taskmanagers = 1;
+  std::vector<std::string> hosts;
+  int days = 730;
 
   bool detached = false;
   bool local = false;

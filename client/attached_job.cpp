@@ -16,8 +16,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// How long the JobManager may be away before the client gives up.
-constexpr auto kPatience = 30s;
 /// The JobManager stops relaying output to a client that has not asked for this long.
 constexpr auto kRelayTimeout = 10s;
 
@@ -60,27 +58,32 @@ class ProgressLine {
 class Follower {
  public:
   Follower(RestClient& rest, const Attachment& attachment)
-      : rest_(rest), attachment_(attachment), job_(attachment.job) {}
+      : rest_(rest), attachment_(attachment), job_(attachment.job) {
+    rest_.WhileAway([this](bool first) {
+      RequireReasonToGoOn();
+      if (interrupted)
+        throw Error(fmt::format("no JobManager answers, so job {} was not cancelled", job_));
+      if (first) Say("The JobManager does not answer; still trying.");
+    });
+  }
+  ~Follower() { rest_.WhileAway(nullptr); }
+  Follower(const Follower&) = delete;
+  Follower& operator=(const Follower&) = delete;
 
   void Run() {
-    for (Duration answered_at{};;) {
-      attachment_.check_cluster();
-      if (interrupted && !attachment_.cancel_on_interrupt) {
-        throw Error(fmt::format("the job keeps running. To end it: weir cancel {}", job_));
-      }
-      try {
-        if (Poll()) return;
-        answered_at = poller_.Elapsed();
-        away_ = false;
-      } catch (const Unreachable&) {
-        if (interrupted || poller_.Elapsed() > answered_at + kPatience) throw;
-        if (!std::exchange(away_, true)) Say("The JobManager does not answer; still trying.");
-        poller_.Pause();
-      }
-    }
+    do {
+      RequireReasonToGoOn();
+    } while (!Poll());
   }
 
  private:
+  void RequireReasonToGoOn() const {
+    attachment_.check_cluster();
+    if (interrupted && !attachment_.cancel_on_interrupt) {
+      throw Error(fmt::format("the job keeps running. To end it: weir cancel {}", job_));
+    }
+  }
+
   /// Returns whether the job has finished.
   bool Poll() {
     if ((interrupted || output_closed_) && !cancelled_) {
@@ -138,6 +141,8 @@ class Follower {
       for (const std::string& vertex : status.vertices) {
         rows += rest_.RowsEmitted(job_, vertex, attachment_.sources);
       }
+    } catch (const Unreachable&) {
+      throw;
     } catch (const Error&) {
       return;  // A rescale has just replaced the vertices. Any other fault shows at the next poll.
     }
@@ -184,7 +189,6 @@ class Follower {
   const Poller poller_;
   ProgressLine progress_;
 
-  bool away_ = false;
   bool cancelled_ = false;
   bool output_closed_ = false;
   std::uint64_t position_ = 0;

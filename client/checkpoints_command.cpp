@@ -114,7 +114,7 @@ void PrintIfNotRunning(RestClient& rest, const std::string& job) {
 }  // namespace
 
 void ShowCheckpoints(const Arguments& arguments) {
-  RestClient rest(JobManagerAddress(arguments));
+  RestClient rest(ClusterOf(arguments));
   const std::string text = rest.CheckpointsAsJson(arguments.job);
   if (arguments.json) return fmt::print("{}\n", text);
   const Json answer = Json::parse(text);

@@ -22,6 +22,7 @@ namespace stdfs = std::filesystem;
 
 constexpr const char* kAddressFile = "jobmanager.address";
 constexpr const char* kFingerprintFile = "cluster.fingerprint";
+constexpr const char* kOptionsFile = "cluster.options";
 
 /// Holds one cluster's pid files, logs and address.
 stdfs::path RunDirectory() {
@@ -83,6 +84,38 @@ void Note(const char* name, const std::string& word) {
   fmt::print(Open(RunDirectory() / name, "w").get(), "{}\n", word);
 }
 
+/// For `status`, which must reach REST as `start` did: the file, then the overrides that bear on
+/// that and are no secrets.
+void NoteOptions(const stdfs::path& file, const Arguments& arguments) {
+  std::string lines = file.empty() ? "" : stdfs::absolute(file).string();
+  for (const std::string& setting : arguments.settings) {
+    if (setting.starts_with("security.") &&
+        !config::IsSecret(setting.substr(0, setting.find('=')))) {
+      lines += '\n' + setting;
+    }
+  }
+  Note(kOptionsFile, lines);
+}
+
+Cluster RecallCluster(const Arguments& arguments) {
+  std::ifstream noted(RunDirectory() / kOptionsFile);
+  std::string file;
+  std::getline(noted, file);
+  if (!arguments.conf.empty()) file = config::FindConfFile(arguments.conf);
+  std::vector<std::string> settings;
+  for (std::string line; std::getline(noted, line);) settings.push_back(line);
+  settings.insert(settings.end(), arguments.settings.begin(), arguments.settings.end());
+  return {{Address::Parse(Recall(kAddressFile))},
+          config::Load(stdfs::exists(file) ? file : "", settings).configuration,
+          Cluster::Naming::kOwn};
+}
+
+std::string UrlOf(const Cluster& cluster) {
+  return fmt::format("{}://{}",
+                     cluster.configuration.Get(config::kRestTls.enabled) ? "https" : "http",
+                     cluster.addresses.front().ToString());
+}
+
 /// Tells one start's options from another's without storing them, since they may hold secrets.
 std::string Fingerprint(const stdfs::path& file, const Arguments& arguments) {
   const stdfs::path whole = file.empty() ? file : stdfs::weakly_canonical(stdfs::absolute(file));
@@ -123,6 +156,7 @@ void StartCluster(const Arguments& arguments) {
     for (const PidFile& stale : PidFiles()) stdfs::remove(stale.path());
     stdfs::create_directories(RunDirectory());
     Note(kFingerprintFile, fingerprint);
+    NoteOptions(file, arguments);
   }
   if (!PidFileOf("jobmanager").Running()) {
     Note(kAddressFile, ChooseRestAddress(configuration).ToString());
@@ -131,8 +165,8 @@ void StartCluster(const Arguments& arguments) {
   std::vector<std::string> common;
   if (!file.empty()) common = {"--conf", file};
   for (const std::string& setting : arguments.settings) common.push_back("-D" + setting);
-  Launcher launcher(Address::Parse(Recall(kAddressFile)), common);
-  const Address& address = launcher.address();
+  Launcher launcher(Address::Parse(Recall(kAddressFile)), configuration, common);
+  const Address& address = launcher.cluster().addresses.front();
   std::vector<std::string> started;
   const auto launch = [&](const char* program, const std::string& name,
                           std::vector<std::string> own) {
@@ -155,10 +189,10 @@ void StartCluster(const Arguments& arguments) {
   if (started.empty()) throw Error("a cluster is running already; see weir cluster status");
   launcher.AwaitReady(arguments.taskmanagers);
   launcher.Release();
-  fmt::print("Started {}a cluster with {} slots at http://{}\nIts logs are in {}\n",
+  fmt::print("Started {}a cluster with {} slots at {}\nIts logs are in {}\n",
              mending ? fmt::format("{} again, in ", fmt::join(started, ", ")) : "",
-             arguments.taskmanagers * configuration.Get(config::kTaskSlots), address.ToString(),
-             RunDirectory().string());
+             arguments.taskmanagers * configuration.Get(config::kTaskSlots),
+             UrlOf(launcher.cluster()), RunDirectory().string());
 }
 
 void StopCluster(const Arguments&) {
@@ -204,14 +238,14 @@ void ShowCluster(const Arguments& arguments) {
     fmt::print("{:<15} {:<12} {}\n", name, pid ? fmt::format("pid {}", *pid) : "not running", log);
   }
   if (files.front().Running()) {
-    const std::string address = Recall(kAddressFile);
-    const ClusterOverview overview = RestClient(Address::Parse(address)).Overview();
-    report.update({{"address", address},
+    const Cluster cluster = RecallCluster(arguments);
+    const ClusterOverview overview = RestClient(cluster).Overview();
+    report.update({{"address", cluster.addresses.front().ToString()},
                    {"slots-total", overview.slots},
                    {"slots-available", overview.free_slots},
                    {"jobs-running", overview.running_jobs}});
     if (!arguments.json)
-      fmt::print("http://{}: {} of {} slots free, running jobs: {}\n", address, overview.free_slots,
+      fmt::print("{}: {} of {} slots free, running jobs: {}\n", UrlOf(cluster), overview.free_slots,
                  overview.slots, overview.running_jobs);
   }
   if (arguments.json) {

@@ -30,6 +30,12 @@ void VerifyState(const Arguments& arguments);
 void DumpState(const Arguments& arguments);
 void CollectGarbage(const Arguments& arguments);
 
+// leader_command.cpp
+void ShowLeader(const Arguments& arguments);
+
+// certificates_command.cpp
+void MakeCertificates(const Arguments& arguments);
+
 // config_commands.cpp
 void CheckConfig(const Arguments& arguments);
 void PrintConfigReference(const Arguments& arguments);

@@ -11,6 +11,9 @@
 #include "common/config/keys.h"
 #include "common/config/memory.h"
 #include "common/config/security_options.h"
+#include "common/secrets.h"
+#include "common/security/tls.h"
+#include "common/security/token.h"
 
 namespace weir::client {
 namespace {
@@ -45,7 +48,7 @@ void PrintText(const config::Configuration& configuration) {
   for (const auto& [key, value] : configuration.entries()) {
     const std::string_view remark = Remark(key);
     fmt::print("{}: {}{}{}\n", Printable(key),
-               Printable(config::IsSecret(key) ? config::kMaskedValue : value),
+               Printable(config::IsSecret(key) ? config::kMaskedValue : HideUrlPasswords(value)),
                remark.empty() ? "" : "  # ", remark);
   }
 }
@@ -55,8 +58,9 @@ void PrintJson(const config::Configuration& configuration) {
       {"effective", Json::object()}, {"ignored", Json::array()}, {"unknown", Json::array()}};
   for (const auto& [key, value] : configuration.entries()) {
     if (const auto options = config::FindDeclarations(key); !options.empty()) {
-      report["effective"][key] =
-          config::IsSecret(key) ? Json(config::kMaskedValue) : Typed(options.front()->type, value);
+      report["effective"][key] = config::IsSecret(key)
+                                     ? Json(config::kMaskedValue)
+                                     : Typed(options.front()->type, HideUrlPasswords(value));
     } else {
       const bool ignored = config::Classify(key) == config::KeyKind::kIgnored;
       report[ignored ? "ignored" : "unknown"].push_back(key);
@@ -87,6 +91,12 @@ void CheckConfig(const Arguments& arguments) {
   warn_if_refused("a TaskManager", [](const auto& settings) {
     config::RequireGuardedPorts(settings, config::DaemonKind::kTaskManager);
   });
+  warn_if_refused("on this machine, a daemon", security::TlsContext::Internal);
+  warn_if_refused("on this machine, a JobManager", security::TlsContext::RestServer);
+  for (const config::TokenOptions* token : {&config::kRestToken, &config::kMetricsToken}) {
+    warn_if_refused("on this machine, a daemon",
+                    [&](const auto& settings) { security::ReadToken(settings, *token); });
+  }
   warn_if_refused("a TaskManager", config::DeriveMemory);
   warn_if_refused("a job", config::RequireSupported);
   PrintWarnings(loaded.warnings);

@@ -44,7 +44,7 @@ std::string AwaitEnd(RestClient& rest, const std::string& job) {
 }  // namespace
 
 void ListJobs(const Arguments& arguments) {
-  RestClient rest(JobManagerAddress(arguments));
+  RestClient rest(ClusterOf(arguments));
   if (arguments.json) return fmt::print("{}\n", rest.JobsAsJson(arguments.all));
   fmt::print("Waiting for response...\n");
   std::vector<JobSummary> jobs = rest.Jobs();
@@ -73,7 +73,7 @@ void ListJobs(const Arguments& arguments) {
 }
 
 void CancelJob(const Arguments& arguments) {
-  RestClient rest(JobManagerAddress(arguments));
+  RestClient rest(ClusterOf(arguments));
   fmt::print("Cancelling job {}.\n", arguments.job);
   rest.Cancel(arguments.job);
   if (const std::string state = AwaitEnd(rest, arguments.job); state != "CANCELED") {
@@ -83,7 +83,7 @@ void CancelJob(const Arguments& arguments) {
 }
 
 void StopJob(const Arguments& arguments) {
-  RestClient rest(JobManagerAddress(arguments));
+  RestClient rest(ClusterOf(arguments));
   const std::string directory = TargetDirectory(arguments);
   fmt::print("{} job \"{}\" with a {} savepoint.\n", arguments.drain ? "Draining" : "Suspending",
              arguments.job, arguments.format);
@@ -94,7 +94,7 @@ void StopJob(const Arguments& arguments) {
 }
 
 void TakeSavepoint(const Arguments& arguments) {
-  RestClient rest(JobManagerAddress(arguments));
+  RestClient rest(ClusterOf(arguments));
   const std::string directory = TargetDirectory(arguments);
   fmt::print("Triggering savepoint for job {}.\nWaiting for response...\n", arguments.job);
   fmt::print("Savepoint completed. Path: {}\n",
@@ -103,7 +103,7 @@ void TakeSavepoint(const Arguments& arguments) {
 }
 
 void TakeCheckpoint(const Arguments& arguments) {
-  RestClient rest(JobManagerAddress(arguments));
+  RestClient rest(ClusterOf(arguments));
   fmt::print("Triggering checkpoint for job {}.\nWaiting for response...\n", arguments.job);
   fmt::print("Checkpoint{} {} for job {} completed.\n", arguments.full ? "(FULL)" : "",
              rest.Checkpoint(arguments.job, arguments.full), arguments.job);
@@ -111,7 +111,7 @@ void TakeCheckpoint(const Arguments& arguments) {
 }
 
 void RescaleJob(const Arguments& arguments) {
-  RestClient rest(JobManagerAddress(arguments));
+  RestClient rest(ClusterOf(arguments));
   const std::uint32_t parallelism = *arguments.parallelism;
   fmt::print("Rescaling job {} to parallelism {}.\n", arguments.job, parallelism);
   rest.Rescale(arguments.job, parallelism);

@@ -70,8 +70,10 @@ std::vector<int> FreePorts(const std::string& host,
   return ports;
 }
 
-Launcher::Launcher(Address address, std::vector<std::string> arguments)
-    : address_(std::move(address)), arguments_(std::move(arguments)) {}
+Launcher::Launcher(Address address, config::Configuration configuration,
+                   std::vector<std::string> arguments)
+    : cluster_{{std::move(address)}, std::move(configuration), Cluster::Naming::kOwn},
+      arguments_(std::move(arguments)) {}
 
 Launcher::~Launcher() {
   for (const Child& child : children_) kill(child.pid, SIGTERM);
@@ -119,7 +121,7 @@ pid_t Launcher::Start(const std::string& program, std::span<const std::string> m
 }
 
 void Launcher::AwaitReady(int taskmanagers) {
-  RestClient rest(address_);
+  RestClient rest(cluster_);
   for (const Poller poller; poller.Elapsed() < kStartTimeout; poller.Pause()) {
     RequireAlive();
     try {

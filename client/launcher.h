@@ -23,8 +23,10 @@ using File = std::unique_ptr<std::FILE, FileCloser>;
 /// destroyed, unless they were released. For the main thread.
 class Launcher {
  public:
-  /// Every daemon is given `arguments`, and the JobManager must come to answer at `address`.
-  Launcher(Address address, std::vector<std::string> arguments);
+  /// Every daemon is given `arguments`, which amount to `configuration`, and the JobManager must
+  /// come to answer at `address`.
+  Launcher(Address address, config::Configuration configuration,
+           std::vector<std::string> arguments);
   ~Launcher();
   Launcher(const Launcher&) = delete;
   Launcher& operator=(const Launcher&) = delete;
@@ -42,7 +44,7 @@ class Launcher {
   /// Leaves the daemons running.
   void Release() { children_.clear(); }
 
-  const Address& address() const { return address_; }
+  const Cluster& cluster() const { return cluster_; }
 
  private:
   struct Child {
@@ -52,7 +54,7 @@ class Launcher {
     off_t log_start;  // What is before this is from an earlier run.
   };
 
-  Address address_;
+  Cluster cluster_;
   std::vector<std::string> arguments_;
   std::list<Child> children_;  // Not yet reaped, so their ids are still theirs.
 };

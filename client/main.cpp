@@ -7,6 +7,7 @@
 #include "api/setting.h"
 #include "client/commands.h"
 #include "common/config/daemon.h"
+#include "common/secrets.h"
 
 namespace weir::client {
 namespace {
@@ -25,6 +26,8 @@ class CommandLine {
     AddJobCommands();
     AddStateCommands();
     AddConfigCommands();
+    AddCertificatesCommand();
+    AddLeaderCommand();
   }
 
   int Run(int argc, char** argv) {
@@ -71,7 +74,7 @@ class CommandLine {
     CLI::App& command = Add(app_, name, summary, run);
     AddConf(command);
     command.add_option("-m,--jobmanager", args_.jobmanager, "In place of the configured address")
-        ->type_name("HOST:PORT");
+        ->type_name("HOST:PORT[,...]");
     return command;
   }
 
@@ -118,6 +121,7 @@ class CommandLine {
     AddConf(Add(cluster, "stop", "Stop them", StopCluster));
     CLI::App& status = Add(cluster, "status", "Show them, their logs and their slots", ShowCluster);
     AddConf(status);
+    AddPairs(status, "-D", args_.settings, "A secret that start was given in this way");
     status.add_flag("--json", args_.json, "Print JSON");
   }
 
@@ -200,6 +204,24 @@ class CommandLine {
     Add(config, "reference", "Print every option, as Markdown", PrintConfigReference);
   }
 
+  void AddCertificatesCommand() {
+    CLI::App& command =
+        Add(app_, "certificates", "Make a cluster's certificates and tokens", MakeCertificates);
+    command.add_option("DIR", args_.directory, "Where to put them")->required();
+    command
+        .add_option("--host", args_.hosts, "A name or address of a JobManager, as clients know it")
+        ->type_name("NAME")
+        ->allow_extra_args(false);
+    command.add_option("--days", args_.days, "How long they are valid; 730 by default")
+        ->check(CLI::Range(1, 36500));
+  }
+
+  void AddLeaderCommand() {
+    CLI::App& command = Add(app_, "leader", "Print the address of the leader's REST", ShowLeader);
+    AddConf(command);
+    AddPairs(command, "-D", args_.settings, "Override a setting");
+  }
+
   CLI::App app_{"Runs and manages Weir's jobs.", "weir"};
   Arguments args_;
 };
@@ -214,7 +236,7 @@ int main(int argc, char** argv) {
   try {
     return weir::client::CommandLine().Run(argc, argv);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "weir: %s\n", error.what());
+    std::fprintf(stderr, "weir: %s\n", weir::HideUrlPasswords(error.what()).c_str());
     return dynamic_cast<const weir::UsageError*>(&error) ? weir::client::kBadUsage
                                                          : weir::client::kFailed;
   }

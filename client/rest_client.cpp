@@ -1,9 +1,8 @@
 #include "client/rest_client.h"
 
 #include <fmt/format.h>
-#include <httplib.h>
 
-#include <charconv>
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "client/poller.h"
@@ -15,10 +14,17 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr std::chrono::seconds kConnectTimeout{10};
-// A submission that restores waits for the snapshot to be checked.
-constexpr std::chrono::seconds kAnswerTimeout{120};
-constexpr int kSubmitAttempts = 3;
+/// How long a JobManager may be away.
+constexpr std::chrono::seconds kAwayPatience{30};
+/// The same while a job is at stake and another may take over, which waits out the leader's
+/// session.
+constexpr std::chrono::minutes kFailoverPatience{5};
+
+/// Is answered with 404.
+class Missing : public Error {
+ public:
+  using Error::Error;
+};
 
 /// A field that may be absent or null.
 template <typename T>
@@ -27,30 +33,17 @@ T FieldOr(const Json& object, const char* name, T otherwise) {
   return field == object.end() || field->is_null() ? otherwise : field->get<T>();
 }
 
+/// Such a job would refuse a snapshot, but not for long.
+bool IsStarting(const Json& job) {
+  return !HasEnded(job.at("state").get<std::string>()) &&
+         std::ranges::any_of(job.at("vertices"), [](const Json& vertex) {
+           return vertex.at("status") != "RUNNING" && vertex.at("status") != "FINISHED";
+         });
+}
+
 Json NullIfEmpty(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 }  // namespace
-
-Address Address::Parse(std::string_view text) {
-  std::string_view rest = text;
-  if (rest.starts_with("http://")) rest.remove_prefix(7);
-  if (rest.ends_with('/')) rest.remove_suffix(1);
-  const std::size_t colon = rest.rfind(':');
-  std::string_view host = rest.substr(0, colon);
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  std::uint16_t port = 0;
-  const char* end = rest.data() + rest.size();
-  if (colon == rest.npos || host.empty() || host.find('/') != host.npos ||
-      std::from_chars(rest.data() + colon + 1, end, port).ptr != end || port == 0) {
-    throw UsageError(fmt::format("'{}' is not HOST:PORT", text));
-  }
-  return {std::string(host), port};
-}
-
-std::string Address::ToString() const {
-  return host.find(':') == host.npos ? fmt::format("{}:{}", host, port)
-                                     : fmt::format("[{}]:{}", host, port);
-}
 
 bool HasEnded(std::string_view state) {
   return state == "FINISHED" || state == "FAILED" || state == "CANCELED";
@@ -58,80 +51,114 @@ bool HasEnded(std::string_view state) {
 
 class RestClient::Connection {
  public:
-  explicit Connection(const Address& address)
-      : name_(address.ToString()), http_(address.host, address.port) {
-    http_.set_connection_timeout(kConnectTimeout);
-    http_.set_read_timeout(kAnswerTimeout);
-    http_.set_write_timeout(kAnswerTimeout);
-    http_.set_tcp_nodelay(true);
-  }
+  explicit Connection(Cluster cluster)
+      : waits_(cluster.naming != Cluster::Naming::kOwn), link_(std::move(cluster)) {}
 
-  Json Get(const std::string& path) { return Send("GET", path, ""); }
+  void WhileAway(std::function<void(bool)> hook) { while_away_ = std::move(hook); }
+
+  Json Get(const std::string& path) { return Send({"GET", path}); }
 
   Json Send(const char* method, const std::string& path, const std::string& body) {
-    httplib::Request request;
-    request.method = method;
-    request.path = path;
-    request.body = body;
-    if (!body.empty()) request.set_header("Content-Type", "application/json");
-    return ReadAnswer(method, path, http_.send(request));
+    return Send(
+        {method,
+         path,
+         {{"content-type", "application/json"}},
+         body.size(),
+         [&](std::uint64_t offset, std::size_t size) { return body.substr(offset, size); }});
   }
 
-  void Upload(const LibraryFile& library) {
+  /// Returns whether the JobManager lacked it.
+  bool Upload(const LibraryFile& library) {
     const std::string path = "/libraries/" + library.sha256();
-    const httplib::Result known = http_.Get(path);
-    if (known && known->status == 200) return;
-    const auto provide = [&](std::size_t offset, std::size_t /*left*/, httplib::DataSink& sink) {
-      const std::string piece = library.Read(offset, LibraryStore::kPieceBytes);
-      return sink.write(piece.data(), piece.size());
-    };
-    ReadAnswer("PUT", path,
-               http_.Put(path, library.size_bytes(), provide, "application/octet-stream"));
+    try {
+      Get(path);
+      return false;
+    } catch (const Missing&) {
+      Send({"PUT",
+            path,
+            {{"content-type", "application/octet-stream"}},
+            library.size_bytes(),
+            [&](std::uint64_t offset, std::size_t size) { return library.Read(offset, size); }});
+      return true;
+    }
   }
 
-  Json ReadAnswer(const char* method, const std::string& path, const httplib::Result& result) {
-    if (!result) {
-      throw Unreachable(fmt::format(
-          result.error() == httplib::Error::Connection
-              ? fmt::runtime("cannot connect to a JobManager at {}. Start one with 'weir cluster "
-                             "start', or name one with -m")
-              : fmt::runtime("the JobManager at {} did not answer"),
-          name_));
-    }
-    Json answer = result->body.empty() ? Json::object() : Json::parse(result->body, nullptr, false);
-    if (!answer.is_structured()) {
-      throw Error(fmt::format("{} is not a JobManager: {} {} gave HTTP {} and no JSON", name_,
-                              method, path, result->status));
-    }
-    if (result->status / 100 == 2) return answer;
-    const std::vector<std::string> status = {fmt::format("HTTP {} from {}", result->status, name_)};
-    const std::string message =
-        fmt::format("{}", fmt::join(FieldOr(answer, "errors", status), "\n"));
-    if (result->status == 400) throw UsageError(message);
-    throw Error(message);
-  }
-
-  /// Starts an operation, then polls `results` until it has one.
-  Json Trigger(const std::string& path, const Json& body, const std::string& results) {
-    const std::string trigger = Send("POST", path, body.dump()).at("request-id");
+  /// Starts an operation on a job, then polls `results` until it has one.
+  Json Trigger(const std::string& job, const char* action, Json body, const char* results) {
+    const std::string trigger = IdGenerator().NextHex();
+    body["triggerId"] = trigger;
+    const auto start = [&] { Send("POST", fmt::format("/jobs/{}/{}", job, action), body.dump()); };
+    start();
     for (const Poller poller;; poller.Pause()) {
-      const Json answer = Get(fmt::format("{}/{}", results, trigger));
-      if (answer.at("status").at("id") != "COMPLETED") continue;
-      const Json& operation = answer.at("operation");
-      if (!operation.contains("failure-cause")) return operation;
-      throw Error(operation.at("failure-cause").at("stack-trace").get<std::string>());
+      try {
+        const Json answer = Get(fmt::format("/jobs/{}/{}/{}", job, results, trigger));
+        if (answer.at("status").at("id") != "COMPLETED") continue;
+        const Json& operation = answer.at("operation");
+        if (!operation.contains("failure-cause")) return operation;
+        throw Error(operation.at("failure-cause").at("stack-trace").get<std::string>());
+      } catch (const Missing&) {
+        // Another JobManager has taken over, and has not heard of it.
+        if (!IsStarting(Get("/jobs/" + job))) start();
+      }
     }
   }
 
  private:
-  std::string name_;
-  httplib::ClientImpl http_;
+  Json Send(const HttpCall& call) {
+    const HttpAnswer response = Deliver(call);
+    answered_ = true;
+    Json answer =
+        response.body.empty() ? Json::object() : Json::parse(response.body, nullptr, false);
+    if (!answer.is_structured()) {
+      throw Error(fmt::format("{} is not a JobManager: {} {} gave HTTP {} and no JSON",
+                              link_.name(), call.method, call.target, response.status));
+    }
+    if (response.status / 100 == 2) return answer;
+    const std::vector<std::string> status = {
+        fmt::format("HTTP {} from {}", response.status, link_.name())};
+    const std::string message =
+        fmt::format("{}", fmt::join(FieldOr(answer, "errors", status), "\n"));
+    if (response.status == 400 || response.status == 413) throw UsageError(message);
+    if (response.status == 404) throw Missing(message);
+    throw Error(message);
+  }
+
+  HttpAnswer Deliver(const HttpCall& call) {
+    std::optional<Poller> away;
+    while (true) {
+      try {
+        return link_.Send(call);
+      } catch (const Unreachable&) {
+        const bool first = !away;
+        if (first) away.emplace();
+        if (away->Elapsed() >= Patience()) throw;
+        if (while_away_) while_away_(first);
+        away->Pause();
+      }
+    }
+  }
+
+  Duration Patience() const {
+    if (!waits_ && !while_away_) return Duration::zero();
+    if (answered_ && link_.highly_available()) return kFailoverPatience;
+    return answered_ || link_.highly_available() ? kAwayPatience : Duration::zero();
+  }
+
+  /// Whoever has started a JobManager has a better way to know whether it lives.
+  bool waits_;
+  JobManagerLink link_;
+  std::function<void(bool)> while_away_;
+  bool answered_ = false;
 };
 
-RestClient::RestClient(const Address& address)
-    : connection_(std::make_unique<Connection>(address)) {}
+RestClient::RestClient(Cluster cluster)
+    : connection_(std::make_unique<Connection>(std::move(cluster))) {}
 
 RestClient::~RestClient() = default;
+
+void RestClient::WhileAway(std::function<void(bool first)> hook) {
+  connection_->WhileAway(std::move(hook));
+}
 
 ClusterOverview RestClient::Overview() {
   const Json answer = connection_->Get("/overview");
@@ -204,17 +231,23 @@ Output RestClient::ReadOutput(const std::string& job, std::uint64_t from) {
   return {answer.at("lines"), answer.at("next")};
 }
 
-void RestClient::Upload(const LibraryFile& library) { connection_->Upload(library); }
-
-std::string RestClient::Submit(const std::string& descriptor, bool attach) {
-  // Choosing the id here makes a retry harmless.
+std::string RestClient::Submit(const std::string& descriptor,
+                               std::span<const std::shared_ptr<const LibraryFile>> libraries,
+                               bool attach) {
+  // With a JobManager known to be there, and an id chosen here, a lost answer is harmless.
+  Overview();
   const std::string path =
       fmt::format("/jobs?jobid={}{}", IdGenerator().NextHex(), attach ? "&attach=true" : "");
-  for (int attempt = 1;; ++attempt) {
+  const auto upload = [&] {
+    return std::ranges::count_if(libraries,
+                                 [&](const auto& it) { return connection_->Upload(*it); });
+  };
+  upload();
+  while (true) {
     try {
       return connection_->Send("POST", path, descriptor).at("jobid");
-    } catch (const Unreachable&) {
-      if (attempt == kSubmitAttempts) throw;
+    } catch (const UsageError&) {
+      if (upload() == 0) throw;  // Or else another has taken over since the upload.
     }
   }
 }
@@ -229,25 +262,22 @@ void RestClient::Rescale(const std::string& job, std::uint32_t parallelism) {
 }
 
 std::int64_t RestClient::Checkpoint(const std::string& job, bool full) {
-  const std::string path = "/jobs/" + job + "/checkpoints";
   const Json body = {{"checkpointType", full ? "FULL" : "CONFIGURED"}};
-  return connection_->Trigger(path, body, path).at("checkpointId");
+  return connection_->Trigger(job, "checkpoints", body, "checkpoints").at("checkpointId");
 }
 
 std::string RestClient::Savepoint(const std::string& job, const std::string& directory,
                                   const std::string& format) {
-  const std::string path = "/jobs/" + job + "/savepoints";
   const Json body = {
       {"target-directory", NullIfEmpty(directory)}, {"cancel-job", false}, {"formatType", format}};
-  return connection_->Trigger(path, body, path).at("location");
+  return connection_->Trigger(job, "savepoints", body, "savepoints").at("location");
 }
 
 std::string RestClient::Stop(const std::string& job, const std::string& directory,
                              const std::string& format, bool drain) {
-  const std::string path = "/jobs/" + job;
   const Json body = {
       {"targetDirectory", NullIfEmpty(directory)}, {"drain", drain}, {"formatType", format}};
-  return connection_->Trigger(path + "/stop", body, path + "/savepoints").at("location");
+  return connection_->Trigger(job, "stop", body, "savepoints").at("location");
 }
 
 }  // namespace weir::client

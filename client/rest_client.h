@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -9,27 +10,13 @@
 
 #include "api/error.h"
 #include "api/time.h"
+#include "client/jobmanager_link.h"
 
 namespace weir {
 class LibraryFile;
 }
 
 namespace weir::client {
-
-struct Address {
-  std::string host;
-  int port;
-
-  /// Reads HOST:PORT, with or without `http://`. Throws UsageError.
-  static Address Parse(std::string_view text);
-  std::string ToString() const;
-};
-
-/// No answer came, so the request may or may not have been carried out.
-class Unreachable : public Error {
- public:
-  using Error::Error;
-};
 
 struct ClusterOverview {
   int taskmanagers;
@@ -70,11 +57,17 @@ struct Output {
 };
 
 /// The JobManager's REST API. Calls block, and throw Unreachable or, with the JobManager's own
-/// message, Error. For one thread.
+/// message, Error. They wait for a JobManager that has answered before, or may be about to take
+/// over, and what they then repeat takes effect once. For one thread.
 class RestClient {
  public:
-  explicit RestClient(const Address& address);
+  /// Throws as JobManagerLink does.
+  explicit RestClient(Cluster cluster);
   ~RestClient();
+
+  /// `hook` is called between tries while no JobManager answers, with whether it is the first time
+  /// since one did. It may throw, to give up.
+  void WhileAway(std::function<void(bool first)> hook);
 
   ClusterOverview Overview();
   std::vector<JobSummary> Jobs();
@@ -91,10 +84,10 @@ class RestClient {
   /// Asking from a position lets the JobManager forget all that is before it.
   Output ReadOutput(const std::string& job, std::uint64_t from);
 
-  /// Sends nothing if the JobManager already has it.
-  void Upload(const LibraryFile& library);
-  /// Returns the job's id. Throws UsageError if the descriptor or its settings are refused.
-  std::string Submit(const std::string& descriptor, bool attach);
+  /// Uploads those of `libraries` that the JobManager lacks, and returns the job's id. Throws
+  /// UsageError if the descriptor or its settings are refused.
+  std::string Submit(const std::string& descriptor,
+                     std::span<const std::shared_ptr<const LibraryFile>> libraries, bool attach);
   void Cancel(const std::string& job);
   void Rescale(const std::string& job, std::uint32_t parallelism);
 

@@ -11,6 +11,7 @@
 #include "client/launcher.h"
 #include "client/terminal.h"
 #include "common/config/conf_file.h"
+#include "common/config/reporters.h"
 #include "common/fs/path.h"
 #include "common/library/library_store.h"
 #include "plan/plan.h"
@@ -82,6 +83,7 @@ std::unique_ptr<Launcher> StartLocalCluster(const Arguments& arguments,
   const std::vector<int> ports = FreePorts(loopback, {{0}, {0}});
 
   std::vector<std::string> words = {"--parent", std::to_string(getpid())};
+  const config::Configuration configuration = ClusterConfiguration(arguments);
   if (const auto file = config::FindConfFile(arguments.conf); !file.empty()) {
     words.push_back("--conf=" + file.string());
   }
@@ -96,8 +98,11 @@ std::unique_ptr<Launcher> StartLocalCluster(const Arguments& arguments,
   set({"taskmanager.data.port", "taskmanager.data.bind-port"}, 0);
   set({"taskmanager.numberOfTaskSlots"}, slots);
   set({"high-availability.type"}, "none");
+  for (const config::Reporter& reporter : config::Reporters(configuration)) {
+    words.push_back(fmt::format("-Dmetrics.reporter.{}.bind-address={}", reporter.name, loopback));
+  }
 
-  auto launcher = std::make_unique<Launcher>(Address{loopback, ports[0]}, words);
+  auto launcher = std::make_unique<Launcher>(Address{loopback, ports[0]}, configuration, words);
   for (const int taskmanagers : {0, 1}) {
     File log(std::tmpfile());
     if (!log) throw Error(fmt::format("create a temporary log: {}", strerror(errno)));
@@ -128,11 +133,13 @@ void RunJob(const Arguments& arguments) {
   const auto local = arguments.local ? StartLocalCluster(arguments, graph) : nullptr;
   if (local) attachment.check_cluster = [&] { local->RequireAlive(); };
 
-  RestClient rest(local ? local->address() : JobManagerAddress(arguments));
+  RestClient rest(local ? local->cluster() : ClusterOf(arguments));
+  std::vector<std::shared_ptr<const LibraryFile>> files;
   for (const proto::Library& library : graph.libraries()) {
-    rest.Upload(*libraries.Find(library.sha256()));
+    files.push_back(libraries.Find(library.sha256()));
   }
-  attachment.job = rest.Submit(descriptor.Serialize(), attachment.prints && !arguments.detached);
+  attachment.job =
+      rest.Submit(descriptor.Serialize(), files, attachment.prints && !arguments.detached);
   fmt::print("Job has been submitted with JobID {}\n", attachment.job);
   if (!arguments.detached) Follow(rest, attachment);
 }

@@ -7,7 +7,7 @@ weir_library(weir_fs DIRECTORY fs
 weir_library(weir_config DIRECTORY config USES weir_common PRIVATE absl::strings yaml-cpp)
 weir_library(weir_security DIRECTORY security
   USES weir_config
-  PRIVATE absl::strings OpenSSL::SSL OpenSSL::Crypto)
+  PRIVATE absl::strings Boost::headers gRPC::grpc++ OpenSSL::SSL OpenSSL::Crypto)
 weir_library(weir_ha DIRECTORY ha
   USES weir_config
   PRIVATE absl::strings nlohmann_json::nlohmann_json ${ZOOKEEPER_LIBRARY})
@@ -17,7 +17,7 @@ weir_library(weir_libraries DIRECTORY library
 weir_library(weir_metrics DIRECTORY metrics FLAT USES weir_common PRIVATE absl::strings)
 weir_library(weir_prometheus DIRECTORY metrics/prometheus
   USES weir_metrics weir_config
-  PRIVATE weir_security prometheus-cpp::core PkgConfig::httplib)
+  PRIVATE weir_security prometheus-cpp::core ZLIB::ZLIB)
 set_source_files_properties(config/daemon.cpp
   PROPERTIES COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
 # The programs look for conf/ beside their bin/.

@@ -8,6 +8,8 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "common/secrets.h"
+
 namespace weir::log {
 namespace {
 
@@ -69,7 +71,8 @@ std::string AsText(const About& about, std::string_view message) {
 
 void About::Write(Level level, std::string_view message) const {
   if (!Logger().should_log(ToSpdlog(level))) return;
-  Logger().log(ToSpdlog(level), use_json ? AsJson(*this, message) : AsText(*this, message));
+  const std::string text = HideSecrets(std::string(message));
+  Logger().log(ToSpdlog(level), use_json ? AsJson(*this, text) : AsText(*this, text));
 }
 
 void SetThreadSubject(About subject) { thread_subject = std::move(subject); }

@@ -2,8 +2,8 @@
 # shows how a file is read. This file is `key: value` lines, not YAML: do not nest or quote.
 
 # --- Addresses -----------------------------------------------------------------------------------
-# Everything listens on loopback. To span machines, name the hosts and bind to 0.0.0.0, but only on
-# a network that you trust: there is no authentication or encryption.
+# Everything listens on loopback. To span machines, name the hosts and bind to 0.0.0.0, and add
+# the lines that `weir certificates DIR` prints; see docs/security.md.
 
 jobmanager.rpc.address: 127.0.0.1
 jobmanager.rpc.port: 6123

@@ -4,7 +4,8 @@ info:
   title: Weir's REST API
   version: 0.1.0
   description: Flink's routes and fields, and a few more. Times are in ms and sizes in bytes;
-    -1 is a time that has not come. There is no authentication.
+    -1 is a time that has not come. A cluster may ask for a bearer token or a client certificate.
+security: [{}, {token: []}]
 servers:
 - {url: 'http://localhost:8081'}
 - {url: 'http://localhost:8081/v1'}
@@ -615,6 +616,8 @@ paths:
             application/json: {schema: {$ref: '#/components/schemas/AggregatedMetrics'}}
         4XX: {$ref: '#/components/responses/Refused'}
 components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
   parameters:
     sha256:
       name: sha256

@@ -4,5 +4,5 @@ weir_library(weir_task DIRECTORY task USES weir_libraries weir_network weir_stat
 weir_library(weir_taskmanager_core FLAT USES weir_task)
 weir_library(weir_taskmanager_daemon DIRECTORY daemon
   USES weir_taskmanager_core weir_metrics
-  PRIVATE weir_proto_service Boost::headers)
+  PRIVATE weir_ha weir_proto_service weir_security Boost::headers)
 weir_program(weir-taskmanager weir_taskmanager_daemon weir_prometheus weir_operators weir_forst)

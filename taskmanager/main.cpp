@@ -7,7 +7,6 @@
 #include "common/config/daemon.h"
 #include "common/config/memory.h"
 #include "common/config/options.h"
-#include "common/config/values.h"
 #include "common/fs/remote/file_systems.h"
 #include "common/log.h"
 #include "common/metrics/prometheus/endpoints.h"
@@ -48,23 +47,13 @@ proto::Register Describe(const config::Configuration& configuration, std::uint16
   return registration;
 }
 
-std::string JobManagerAddress(const config::Configuration& configuration) {
-  const std::string host = configuration.Get(config::kJobManagerAddress);
-  const bool bare_ipv6 = host.find(':') != std::string::npos && !host.starts_with('[');
-  return fmt::format("{}:{}", bare_ipv6 ? "[" + host + "]" : host,
-                     configuration.Get(config::kJobManagerPort));
-}
-
 void Serve(const config::Configuration& configuration) {
   const auto files = fs::MakeFileSystems(configuration);
   IdGenerator ids;
   const auto rocksdb = state::MakeRocksDbProvider(configuration, state::MakeForStTables);
   Router router;
-  TcpTransport transport(
-      configuration.Get(config::kTaskManagerBindHost),
-      config::ParsePortRange(configuration.Get(config::kTaskManagerDataBindPort)), router,
-      configuration.Get(config::kHeartbeatTimeout));
-  ControlClient control(JobManagerAddress(configuration));
+  TcpTransport transport(configuration, router);
+  ControlClient control(configuration);
   LibraryFetcher libraries(configuration, control);
   ThreadExecutor loop("taskmanager");
   ThreadRunner runner;

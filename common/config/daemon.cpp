@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -57,7 +58,8 @@ Arguments Parse(std::span<char*> words) {
     } else if (word.starts_with("-D")) {
       arguments.overrides.push_back(value("-D"));
     } else {
-      throw UsageError(fmt::format("unknown argument '{}'; see --help", word));
+      throw UsageError(
+          fmt::format("unknown argument '{}'; see --help", word.substr(0, word.find('='))));
     }
   }
   return arguments;
@@ -85,6 +87,15 @@ void HandleSignals(const std::string& parent) {
   }
 }
 
+/// The usual soft limit of 1,024 is for programs that use `select`. Under it, connections that the
+/// ports allow could leave none for state files.
+void AllowManyFiles() {
+  rlimit files{};
+  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
 }  // namespace
 
 int RunDaemon(std::string_view program, int argc, char** argv,
@@ -96,6 +107,7 @@ int RunDaemon(std::string_view program, int argc, char** argv,
       return 0;
     }
     HandleSignals(arguments.parent);
+    AllowManyFiles();
     const std::filesystem::path file = FindConfFile(arguments.conf);
     const Loaded loaded = Load(file, arguments.overrides);
     SetUpLogging(loaded.configuration);

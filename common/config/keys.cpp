@@ -130,6 +130,7 @@ bool IsOldKey(std::string_view key) {
 }
 
 bool IsSecret(std::string_view key) {
+  if (key.starts_with("security.") && key.ends_with(".token-file")) return false;
   const std::string lower = absl::AsciiStrToLower(std::string(key));
   return std::ranges::any_of(
       Words("*passw* *secret* *token* *credential* *access?key* *account?key* *api?key* *apikey* "

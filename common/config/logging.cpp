@@ -2,8 +2,10 @@
 
 #include "api/error.h"
 #include "common/config/declaration.h"
+#include "common/config/keys.h"
 #include "common/config/options.h"
 #include "common/log.h"
+#include "common/secrets.h"
 
 namespace weir::config {
 namespace {
@@ -57,6 +59,9 @@ const Option<std::int64_t> kLogMaxFiles = {
                  .description = "How many of those older files are kept."})};
 
 void SetUpLogging(const Configuration& configuration) {
+  for (const auto& [key, value] : configuration.entries()) {
+    if (IsSecret(key) && Classify(key) != KeyKind::kIgnored) KeepSecret(value);
+  }
   log::SetLevel(LevelNamed(configuration.Get(kLogLevel)));
   if (configuration.Get(kLogFormat) == "json") log::UseJson();
   const auto file = configuration.Find(kLogFile);

@@ -6,8 +6,8 @@ namespace weir::config {
 
 struct Section;
 
-/// Applies the `log.` options. Call it before any thread starts. Throws UsageError if the file
-/// cannot be opened.
+/// Applies the `log.` options, and keeps the configuration's secrets out of the log. Call it before
+/// any thread starts. Throws UsageError if the file cannot be opened.
 void SetUpLogging(const Configuration& configuration);
 
 const Section& LogSection();

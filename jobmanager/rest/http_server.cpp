@@ -1,165 +1,177 @@
 #include "jobmanager/rest/http_server.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/format.h>
-#include <httplib.h>
 
 #include <atomic>
-#include <thread>
+#include <semaphore>
 
 #include "api/error.h"
 #include "common/config/options.h"
+#include "common/config/security_options.h"
 #include "common/config/values.h"
-#include "common/thread_executor.h"
+#include "common/library/library_file.h"
+#include "common/log.h"
+#include "common/secrets.h"
+#include "common/security/ports/http_service.h"
+#include "common/security/token.h"
+#include "jobmanager/rest/browser.h"
 
 namespace weir::rest {
 namespace {
 
-/// A browser opens six connections, some of them before it has anything to ask.
-constexpr std::size_t kThreads = 16;
-/// Well above the largest descriptor, even with every character escaped.
-constexpr std::size_t kMaxBodyBytes = std::size_t{32} << 20;
+using security::BadHttp;
+using security::HttpRefusal;
+using security::HttpRequest;
+using security::HttpResponse;
+
+constexpr std::size_t kMaxRequests = 128;
+/// Of those, how many may be changing something, which can mean planning a job. The others wait.
+constexpr std::ptrdiff_t kMaxWorking = 16;
+constexpr std::ptrdiff_t kMaxUploads = 8;
+/// Above the largest descriptor, so that one which is a little too large is told its own limit.
+constexpr std::size_t kMaxBodyBytes = std::size_t{2} << 20;
 constexpr const char* kContentSecurityPolicy =
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'";
 
-void Answer(const HttpServer::Handler& handler, const httplib::Request& request, std::string body,
-            httplib::Response& response, decltype(Request::read_body) read_body = nullptr) {
-  const Response answer = handler({request.method == "HEAD" ? "GET" : request.method,
-                                   request.path,
-                                   {request.params.begin(), request.params.end()},
-                                   std::move(body),
-                                   request.get_header_value("Host"),
-                                   request.get_header_value("Origin"),
-                                   request.get_header_value("Sec-Fetch-Site"),
-                                   std::move(read_body)});
-  response.status = answer.status;
-  response.set_content(answer.body, answer.media_type);
+std::string_view RouteOf(const Request& request) {
+  return std::string_view(request.path).substr(request.path.starts_with("/v1/") ? 3 : 0);
 }
 
-// Left to itself, httplib would wait for a body that was never announced.
-bool HasBody(const httplib::Request& request) {
-  return request.has_header("Content-Length") || request.has_header("Transfer-Encoding");
+bool IsUpload(const Request& request) {
+  return request.method == "PUT" && RouteOf(request).starts_with("/libraries/");
 }
 
-bool IsUpload(const httplib::Request& request) {
-  return request.method == "PUT" && HasBody(request) && !request.is_multipart_form_data() &&
-         (request.path.starts_with("/libraries/") || request.path.starts_with("/v1/libraries/"));
+void RequireAtMost(std::uint64_t limit_bytes, std::uint64_t size_bytes) {
+  if (size_bytes > limit_bytes) {
+    throw BadHttp(413, fmt::format("the body exceeds {} bytes", limit_bytes));
+  }
 }
 
-void AnswerUpload(const HttpServer::Handler& handler, const httplib::Request& request,
-                  const httplib::ContentReader& read, httplib::Response& response) {
-  Answer(handler, request, "", response, [&](const auto& take) {
-    const bool whole = read([&](const char* data, std::size_t size) {
-      take({data, size});
-      return true;
-    });
-    if (!whole) throw UsageError("the body ended early");
-  });
+void RequirePlainBody(const HttpRequest& head) {
+  if (head.Field("content-type").starts_with("multipart/form-data")) {
+    throw BadHttp(415, "send the body itself, not a multipart form");
+  }
+  if (const auto coding = head.Field("content-encoding"); !coding.empty() && coding != "identity") {
+    throw BadHttp(415, "send the body itself, without a Content-Encoding");
+  }
 }
 
-/// Returns the HTTP status of a refusal, or 0.
-int ReadBody(const httplib::Request& request, const httplib::ContentReader& read,
-             std::string& body) {
-  if (request.is_multipart_form_data()) return 415;
-  if (!HasBody(request)) return 0;
-  const bool whole = read([&](const char* data, std::size_t size) {
-    return body.append(data, size).size() <= kMaxBodyBytes;
-  });
-  return body.size() > kMaxBodyBytes ? 413 : whole ? 0 : 400;
-}
-
-void ExplainRefusal(const httplib::Request& /*request*/, httplib::Response& response) {
-  if (!response.body.empty()) return;
-  std::string reason = "the HTTP request is malformed";
-  if (response.status == 404) reason = "Not found";
-  if (response.status == 414) reason = "the path is too long";
-  if (response.status == 413) reason = fmt::format("the body exceeds {} bytes", kMaxBodyBytes);
-  if (response.status == 415) reason = "send the body itself, not a multipart form";
-  response.set_content(fmt::format(R"({{"errors":["{}"]}})", reason), kJsonMediaType);
+HttpResponse ForTheWire(const Request& request, Response response) {
+  const std::string_view route = RouteOf(request);
+  if (response.status >= 400) {
+    response.body = HideSecrets(std::move(response.body));
+  } else if (route.ends_with("/config") || route.ends_with("/exceptions")) {
+    response.body = HideUrlPasswords(std::move(response.body));
+  }
+  return {response.status, {{"content-type", response.media_type}}, std::move(response.body)};
 }
 
 }  // namespace
 
-struct HttpServer::Impl {
-  httplib::Server server;
-  socket_t listener = INVALID_SOCKET;
-  int port = -1;
-  std::atomic<bool> returned = false;
-  std::thread thread;
+class HttpServer::Impl {
+ public:
+  Impl(const config::Configuration& configuration, Handler handler)
+      : handler_(std::move(handler)),
+        tls_(security::TlsContext::RestServer(configuration)),
+        token_(security::ReadToken(configuration, config::kRestToken)),
+        hosts_(configuration, /*has_other_guard=*/tls_ || token_) {
+    const std::string host = configuration.Get(config::kRestBindAddress);
+    const std::string ports = configuration.Get(config::kRestBindPort);
+    if (token_ && !tls_ && !config::IsLoopback(host)) {
+      log::Warn(
+          "REST's token crosses the network in the clear, unless a proxy adds TLS; see "
+          "security.ssl.rest.enabled");
+    }
+    try {
+      service_.emplace(host, config::ParsePortRange(ports),
+                       security::HttpService::Rules{"REST", tls_.get(), kMaxRequests,
+                                                    [this](const auto& it) { return Answer(it); }});
+    } catch (const Error& error) {
+      throw Error(fmt::format("listen for REST on {}:{}: {} (see rest.port and rest.bind-address)",
+                              host, ports, error.what()));
+    }
+  }
 
-  void Route(const Handler& handler) {
-    const httplib::Server::HandlerWithContentReader with_body =
-        [handler](const auto& request, auto& response, const auto& read) {
-          if (IsUpload(request)) return AnswerUpload(handler, request, read, response);
-          std::string body;
-          if (const int refusal = ReadBody(request, read, body)) {
-            response.status = refusal;
-          } else {
-            Answer(handler, request, std::move(body), response);
-          }
-        };
-    server.Get(".*", [handler](const httplib::Request& request, httplib::Response& response) {
-      Answer(handler, request, "", response);
+  int port() const { return service_->port(); }
+
+ private:
+  HttpResponse Answer(const HttpRequest& head) {
+    Request request{.method = head.method == "HEAD" ? "GET" : head.method,
+                    .path = head.path,
+                    .query = head.query,
+                    .host = head.Field("host"),
+                    .origin = head.Field("origin"),
+                    .fetch_site = head.Field("sec-fetch-site")};
+    std::optional<HttpResponse> response = Refusal(head, request);
+    if (!response) {
+      RequirePlainBody(head);
+      response = IsUpload(request) ? Upload(head, request) : Work(head, request);
+    }
+    response->fields.insert({{"content-security-policy", kContentSecurityPolicy},
+                             {"x-content-type-options", "nosniff"},
+                             {"cache-control", "no-store"}});
+    return std::move(*response);
+  }
+
+  /// All of this comes before a byte of the body is read.
+  std::optional<HttpResponse> Refusal(const HttpRequest& head, const Request& request) const {
+    if (!hosts_.Allows(request.host)) {
+      return HttpRefusal(403,
+                         "the Host header does not name this JobManager; see rest.allowed-hosts");
+    }
+    // The page must load before it can ask for the token, and holds nothing of the cluster.
+    if (auto file = ServeWebFile(request)) return ForTheWire(request, std::move(*file));
+    if (IsCrossOrigin(request)) {
+      return HttpRefusal(403, "a page from another origin may not use the cluster");
+    }
+    return security::DemandToken(head, token_);
+  }
+
+  HttpResponse Work(const HttpRequest& incoming, Request& request) {
+    if (request.method == "GET") return ForTheWire(request, handler_(request));
+    RequireAtMost(kMaxBodyBytes, incoming.announced_bytes);
+    incoming.read_body([&](std::string_view piece) {
+      RequireAtMost(kMaxBodyBytes, request.body.size() + piece.size());
+      request.body += piece;
     });
-    server.Post(".*", with_body).Put(".*", with_body).Patch(".*", with_body);
-    server.Delete(".*", with_body);
-    server.set_error_handler(httplib::Server::Handler(ExplainRefusal));
+    working_.acquire();
+    const absl::Cleanup done = [&] { working_.release(); };
+    return ForTheWire(request, handler_(request));
   }
 
-  void Configure() {
-    server.new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
-    server.set_default_headers({{"Content-Security-Policy", kContentSecurityPolicy},
-                                {"X-Content-Type-Options", "nosniff"},
-                                {"Cache-Control", "no-store"}});
-    // An open connection occupies a thread, so each serves one request and must send it promptly.
-    server.set_keep_alive_max_count(1).set_keep_alive_timeout(2).set_tcp_nodelay(true);
-    // Not httplib's SO_REUSEPORT, with which two JobManagers would share a port in silence.
-    server.set_socket_options([this](socket_t socket) {
-      const int on = 1;
-      ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-      listener = socket;
-    });
+  HttpResponse Upload(const HttpRequest& incoming, Request& request) {
+    RequireAtMost(kMaxLibraryBytes, incoming.announced_bytes);
+    const absl::Cleanup done = [&] { --uploads_; };
+    if (++uploads_ > kMaxUploads) {
+      return HttpRefusal(503, fmt::format("{} uploads are under way already", kMaxUploads));
+    }
+    request.read_body = [&](const auto& take) {
+      try {
+        incoming.read_body(take);
+      } catch (const BadHttp& error) {
+        throw UsageError(error.what());
+      }
+    };
+    return ForTheWire(request, handler_(request));
   }
 
-  int Bind(const std::string& host, int wanted) {
-    if (wanted == 0) return server.bind_to_any_port(host);
-    return server.bind_to_port(host, wanted) ? wanted : -1;
-  }
+  Handler handler_;
+  std::unique_ptr<security::TlsContext> tls_;
+  std::optional<std::string> token_;
+  KnownHosts hosts_;
+  std::counting_semaphore<kMaxWorking> working_{kMaxWorking};
+  std::atomic<std::ptrdiff_t> uploads_ = 0;
+  std::optional<security::HttpService> service_;  // Last, since its threads use the rest.
 };
 
 HttpServer::HttpServer(const config::Configuration& configuration, Handler handler)
-    : impl_(std::make_unique<Impl>()) {
-  const std::string host = configuration.Get(config::kRestBindAddress);
-  const auto ports = config::ParsePortRange(configuration.Get(config::kRestBindPort));
-  impl_->Route(handler);
-  impl_->Configure();
-  for (const std::uint16_t wanted : ports) {
-    impl_->port = impl_->Bind(host, wanted);
-    if (impl_->port >= 0) break;
-  }
-  if (impl_->port < 0) {
-    throw Error(fmt::format(
-        "listen for REST on {}:{}{}: the port is in use, or the address is not this machine's (see "
-        "rest.port and rest.bind-address)",
-        host, ports.front(), ports.size() > 1 ? fmt::format("-{}", ports.back()) : ""));
-  }
-  // httplib's backlog of 5 would make a burst of clients wait for TCP's retransmission.
-  ::listen(impl_->listener, SOMAXCONN);
-  impl_->thread = std::thread([impl = impl_.get()] {
-    NameThisThread("rest");
-    impl->server.listen_after_bind();
-    impl->returned = true;
-  });
-  // Until then httplib ignores a request to stop.
-  while (!impl_->server.is_running() && !impl_->returned) std::this_thread::yield();
-}
+    : impl_(std::make_unique<Impl>(configuration, std::move(handler))) {}
 
-HttpServer::~HttpServer() {
-  impl_->server.stop();
-  impl_->thread.join();
-}
+HttpServer::~HttpServer() = default;
 
-int HttpServer::port() const { return impl_->port; }
+int HttpServer::port() const { return impl_->port(); }
 
 }  // namespace weir::rest

@@ -32,13 +32,15 @@ struct Response {
   const char* media_type = kJsonMediaType;
 };
 
-/// Answers HTTP requests on a few threads of its own.
+/// The REST port, on threads of its own. It sees to TLS, the token, the browser's checks and the
+/// limits of docs/security.md, so the handler gets only requests that have passed them.
 class HttpServer {
  public:
   /// May block briefly, and does not throw.
   using Handler = std::function<Response(const Request&)>;
 
-  /// Serves on the first configured port that is free. Throws Error if none is.
+  /// Serves on the first configured port that is free. Throws Error if none is, and UsageError if
+  /// the TLS or the token that is configured cannot be had.
   HttpServer(const config::Configuration& configuration, Handler handler);
   /// Waits for the requests in progress.
   ~HttpServer();
@@ -46,7 +48,7 @@ class HttpServer {
   int port() const;
 
  private:
-  struct Impl;
+  class Impl;
   std::unique_ptr<Impl> impl_;
 };
 

@@ -1,6 +1,7 @@
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
+#include "common/config/security_options.h"
 #include "common/library/library_store.h"
 #include "jobmanager/rest/call.h"
 
@@ -14,6 +15,7 @@ std::string DigestOf(const Call& call) {
 }
 
 LibraryStore& StoreOf(const Call& call) {
+  config::RequireJobLibrariesEnabled(call.backend.configuration);
   if (call.backend.libraries == nullptr) throw NotFound("this JobManager takes no libraries");
   return *call.backend.libraries;
 }

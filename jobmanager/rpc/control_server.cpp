@@ -1,7 +1,5 @@
 #include "jobmanager/rpc/control_server.h"
 
-#include <fmt/core.h>
-#include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
@@ -11,13 +9,17 @@
 #include <thread>
 
 #include "api/error.h"
-#include "common/config/options.h"
+#include "common/security/rpc/credentials.h"
 #include "common/thread_executor.h"
 #include "jobmanager/job_manager.h"
+#include "jobmanager/rpc/control_port.h"
 #include "proto/control_service.grpc.pb.h"
 
 namespace weir::jobmanager {
 namespace {
+
+/// A connection without a stream is closed after this long.
+constexpr int kIdleTimeoutMs = 10'000;
 
 /// One stream. It lives until it has been closed and gRPC has returned all its tags.
 struct Call {
@@ -48,27 +50,33 @@ struct Call {
 
 class ControlServer::Impl {
  public:
-  Impl(const std::string& host, int port) {
-    const bool bare_ipv6 = host.find(':') != std::string::npos && !host.starts_with('[');
-    const std::string address = fmt::format("{}:{}", bare_ipv6 ? "[" + host + "]" : host, port);
+  explicit Impl(const config::Configuration& configuration)
+      : tls_(security::TlsContext::Internal(configuration)), port_(configuration) {
     grpc::ServerBuilder builder;
-    builder.AddListeningPort(address, grpc::InsecureServerCredentials(), &port_);
-    // Otherwise a second JobManager would share the port in silence.
-    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+        security::ControlServerCredentials(tls_.get()));
+    builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, kIdleTimeoutMs);
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 1);
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, kIdleTimeoutMs);
     builder.SetMaxReceiveMessageSize(std::numeric_limits<int>::max());
+    // Weir compresses no message, and a small one must not grow into a large one.
+    builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
+    builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
     builder.RegisterService(&service_);
     queue_ = builder.AddCompletionQueue();
     server_ = builder.BuildAndStart();
-    if (!server_) {
-      throw Error(fmt::format(
-          "listen for TaskManagers on {}: the port is in use, or the address is not this "
-          "machine's (see jobmanager.rpc.port and jobmanager.bind-host)",
-          address));
-    }
+    if (!server_) throw Error("start the server for TaskManagers");
     thread_ = std::thread([this] { Run(); });
+    port_.Open([this](int socket) {
+      grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
+      connection.fd = socket;
+      acceptor_->HandleNewConnection(&connection);
+    });
   }
 
   ~Impl() {
+    port_.StopAdmitting();
     server_->Shutdown(gpr_inf_past(GPR_CLOCK_MONOTONIC));
     {
       const std::lock_guard lock(mutex_);
@@ -100,7 +108,7 @@ class ControlServer::Impl {
     }
   }
 
-  int port() const { return port_; }
+  int port() const { return port_.number(); }
 
  private:
   void Run() {
@@ -172,10 +180,12 @@ class ControlServer::Impl {
     call.outgoing.pop_front();
   }
 
+  std::unique_ptr<security::TlsContext> tls_;
+  ControlPort port_;
   proto::Control::AsyncService service_;
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::unique_ptr<grpc::Server> server_;
-  int port_ = 0;
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;
 
   std::mutex mutex_;  // Guards what follows, and the calls. Nothing that blocks is done under it.
   Executor* loop_ = nullptr;
@@ -188,9 +198,7 @@ class ControlServer::Impl {
 };
 
 ControlServer::ControlServer(const config::Configuration& configuration)
-    : impl_(std::make_unique<Impl>(
-          configuration.Get(config::kJobManagerBindHost),
-          static_cast<int>(configuration.Get(config::kJobManagerBindPort)))) {}
+    : impl_(std::make_unique<Impl>(configuration)) {}
 ControlServer::~ControlServer() = default;
 
 void ControlServer::Start(Executor& loop, JobManager& manager) { impl_->Start(loop, manager); }

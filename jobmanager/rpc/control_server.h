@@ -12,7 +12,7 @@ class JobManager;
 /// Serves the TaskManagers' control streams over gRPC, on one thread. Thread-safe.
 class ControlServer final : public Streams {
  public:
-  /// Binds the port. Throws Error if it cannot.
+  /// Binds the port. Throws Error if it cannot, and UsageError if TLS is asked for and unusable.
   explicit ControlServer(const config::Configuration& configuration);
   /// Breaks every stream.
   ~ControlServer() override;

@@ -7,7 +7,11 @@
 #include <mutex>
 #include <thread>
 
+#include "common/address.h"
+#include "common/config/options.h"
+#include "common/ha/leader_finder.h"
 #include "common/log.h"
+#include "common/security/rpc/credentials.h"
 #include "common/thread_executor.h"
 #include "proto/control_service.grpc.pb.h"
 
@@ -17,15 +21,25 @@ namespace {
 // Quick at first, because daemons start together, and gentle on a JobManager that stays away.
 constexpr Duration kFirstRetry = Millis(2);
 constexpr Duration kSlowestRetry = Millis(500);
+constexpr Duration kDialTimeout = std::chrono::seconds(5);
 
-std::shared_ptr<grpc::Channel> Dial(const std::string& address) {
+grpc::ChannelArguments ChannelArgumentsFor(const config::Configuration& configuration) {
+  const auto millis = [](Duration time) {
+    return static_cast<int>(std::min<Duration>(time, std::chrono::days(7)) / Millis(1));
+  };
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   // Otherwise a new channel would inherit the back-off of the one before.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, millis(kDialTimeout));
+  // Not for the pings, but since gRPC then sets TCP_USER_TIMEOUT. Without that, a cancelled call
+  // could wait for ever for a write that a hanging peer does not take.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, millis(std::chrono::days(7)));
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS,
+                   millis(configuration.Get(config::kHeartbeatTimeout)));
+  return arguments;
 }
 
 }  // namespace
@@ -34,7 +48,13 @@ std::shared_ptr<grpc::Channel> Dial(const std::string& address) {
 /// none is under way, which saves a hand-over on the path of every acknowledgement.
 class ControlClient::Worker {
  public:
-  explicit Worker(std::string address) : address_(std::move(address)) {}
+  explicit Worker(const config::Configuration& configuration)
+      : configured_(JoinHostAndPort(configuration.Get(config::kJobManagerAddress),
+                                    static_cast<int>(configuration.Get(config::kJobManagerPort)))),
+        tls_(security::TlsContext::Internal(configuration)),
+        credentials_(security::ControlClientCredentials(tls_.get())),
+        arguments_(ChannelArgumentsFor(configuration)),
+        finder_(ha::MakeLeaderFinder(configuration, [this] { OnLeaderChanged(); })) {}
 
   void Start(Handlers handlers) {
     handlers_ = std::move(handlers);
@@ -49,7 +69,7 @@ class ControlClient::Worker {
       const std::lock_guard lock(mutex_);
       stopping_ = true;
     }
-    stopped_.notify_one();
+    woken_.notify_one();
     Cancel();
     if (thread_.joinable()) thread_.join();
   }
@@ -79,29 +99,54 @@ class ControlClient::Worker {
     bool registered = false;
   };
 
+  struct Outcome {
+    /// Whether the JobManager ever answered.
+    bool answered = false;
+    std::string cause;
+  };
+
+  void OnLeaderChanged() {
+    const std::lock_guard lock(mutex_);
+    leader_changed_ = true;
+    if (call_) call_->context.TryCancel();
+    woken_.notify_one();
+  }
+
+  /// Empty while ZooKeeper names none.
+  std::string FindLeader() {
+    if (!finder_) return configured_;
+    const auto leader = finder_->Find(Duration::zero());
+    return leader ? JoinHostAndPort(leader->control_host, leader->control_port) : "";
+  }
+
   void Run() {
     Duration delay = kFirstRetry;
     bool complained = false;
     std::unique_lock lock(mutex_);
     while (!stopping_) {
+      // Before the leader is looked up, so that any later change cancels this call.
       call_ = std::make_unique<Call>();
+      if (std::exchange(leader_changed_, false)) delay = kFirstRetry;
       lock.unlock();
-      const auto [answered, cause] = Converse();
+      const std::string address = FindLeader();
+      const auto [answered, cause] =
+          address.empty() ? Outcome{.cause = "it names none"} : Converse(address);
       lock.lock();
       call_.reset();
       delay = answered ? kFirstRetry : std::min(delay + delay / 4, kSlowestRetry);
       if (!stopping_ && (answered || (!complained && delay == kSlowestRetry))) {
-        log::Warn("no JobManager at {} ({}); still trying", address_, cause);
-        complained = true;
+        log::Warn("no JobManager at {} ({}); still trying", address.empty() ? "ZooKeeper" : address,
+                  leader_changed_ ? "another one leads" : cause);
+        complained = !answered;
       }
-      stopped_.wait_for(lock, delay, [this] { return stopping_; });
+      woken_.wait_for(lock, delay, [this] { return stopping_ || leader_changed_; });
     }
   }
 
-  /// Returns whether the JobManager ever answered, and why the stream ended.
-  std::pair<bool, std::string> Converse() {
+  Outcome Converse(const std::string& address) {
     Call& call = *call_;
-    const auto stub = proto::Control::NewStub(Dial(address_));
+    const auto stub =
+        proto::Control::NewStub(grpc::CreateCustomChannel(address, credentials_, arguments_));
     call.stream = stub->PrepareAsyncAttach(&call.context, &call.events);
     call.stream->StartCall(&call);
     bool answered = false;
@@ -147,17 +192,22 @@ class ControlClient::Worker {
   // With mutex_ held.
   void WriteNext() { call_->stream->Write(call_->outbox.front(), &call_->outbox); }
 
-  std::string address_;
+  const std::string configured_;
+  const std::unique_ptr<security::TlsContext> tls_;
+  const std::shared_ptr<grpc::ChannelCredentials> credentials_;
+  const grpc::ChannelArguments arguments_;
   Handlers handlers_;
   std::thread thread_;
   std::mutex mutex_;  // Guards stopping_, and call_ against all but thread_.
-  std::condition_variable stopped_;
+  std::condition_variable woken_;
   bool stopping_ = false;
+  bool leader_changed_ = false;
   std::unique_ptr<Call> call_;
+  std::unique_ptr<ha::LeaderFinder> finder_;  // Last, since its thread uses the rest.
 };
 
-ControlClient::ControlClient(std::string address)
-    : worker_(std::make_unique<Worker>(std::move(address))) {}
+ControlClient::ControlClient(const config::Configuration& configuration)
+    : worker_(std::make_unique<Worker>(configuration)) {}
 
 ControlClient::~ControlClient() { Stop(); }
 

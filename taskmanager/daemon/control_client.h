@@ -2,13 +2,14 @@
 
 #include <functional>
 #include <memory>
-#include <string>
 
+#include "common/config/configuration.h"
 #include "taskmanager/task/environment.h"
 
 namespace weir::taskmanager {
 
-/// Keeps a gRPC stream to the JobManager open, dialling again for as long as it takes.
+/// Keeps a gRPC stream to the JobManager open, dialling again for as long as it takes. When
+/// ZooKeeper names another leader, it leaves the old one at once.
 class ControlClient final : public ControlLink {
  public:
   /// Called in order, on the client's thread.
@@ -18,7 +19,8 @@ class ControlClient final : public ControlLink {
     std::function<void()> on_disconnected;
   };
 
-  explicit ControlClient(std::string address);
+  /// Throws UsageError if TLS is asked for and unusable.
+  explicit ControlClient(const config::Configuration& configuration);
   ~ControlClient() override;
 
   void Start(Handlers handlers);

@@ -4,12 +4,14 @@
 
 #include "api/error.h"
 #include "common/config/options.h"
+#include "common/config/security_options.h"
 #include "common/log.h"
 
 namespace weir::taskmanager {
 
 LibraryFetcher::LibraryFetcher(const config::Configuration& configuration, ControlLink& control)
-    : control_(control),
+    : configuration_(configuration),
+      control_(control),
       timeout_(
           std::min<Duration>(configuration.Get(config::kHeartbeatTimeout), std::chrono::hours(1))),
       store_(configuration) {}
@@ -17,6 +19,7 @@ LibraryFetcher::LibraryFetcher(const config::Configuration& configuration, Contr
 Registry LibraryFetcher::Load(const proto::JobGraph& graph) {
   Registry registry;
   for (const proto::Library& library : graph.libraries()) {
+    config::RequireJobLibrariesEnabled(configuration_);
     if (!store_.Find(library.sha256())) Fetch(library);
     store_.Load(library.name(), library.sha256(), registry);
   }

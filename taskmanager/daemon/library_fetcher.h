@@ -16,7 +16,7 @@ class LibraryFetcher {
   LibraryFetcher(const config::Configuration& configuration, ControlLink& control);
 
   /// What the job's libraries offer. Blocks. Throws Error if the stream breaks, and UsageError if
-  /// one cannot be loaded.
+  /// one cannot be loaded or libraries are switched off.
   Registry Load(const proto::JobGraph& graph);
 
   /// Sees every message. Returns true if it was a piece of a library, which nobody else needs.
@@ -27,6 +27,7 @@ class LibraryFetcher {
   void Fetch(const proto::Library& library);
   std::string FetchPiece(const proto::Library& library, std::uint64_t offset);
 
+  const config::Configuration& configuration_;
   ControlLink& control_;
   Duration timeout_;
   LibraryStore store_;

@@ -4,76 +4,27 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
-#include <boost/asio/connect.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/steady_timer.hpp>
 #include <deque>
 #include <list>
 #include <map>
 #include <mutex>
-#include <thread>
 
 #include "api/error.h"
-#include "common/log.h"
-#include "common/thread_executor.h"
+#include "common/config/options.h"
+#include "common/config/values.h"
+#include "common/security/ports/port.h"
+#include "taskmanager/daemon/frame_assembler.h"
 #include "taskmanager/network/wire.h"
 
 namespace weir::taskmanager {
 namespace {
 
 namespace asio = boost::asio;
-using asio::ip::tcp;
-using boost::system::error_code;
-
-/// Reads envelopes from one connection until it ends. Threading: the network thread.
-class Inbound : public std::enable_shared_from_this<Inbound> {
- public:
-  Inbound(tcp::socket socket, Link& receiver) : socket_(std::move(socket)), receiver_(receiver) {}
-
-  // Each read takes the rest of the body straight into its own buffer, and the next header too.
-  void Read() {
-    const std::array<asio::mutable_buffer, 2> buffers = {
-        asio::buffer(body_.data() + body_read_, body_.size() - body_read_),
-        asio::buffer(&next_, sizeof next_) + header_read_};
-    socket_.async_read_some(buffers, [self = shared_from_this()](error_code error, size_t size) {
-      if (error) return;  // The sender notices too, and fails the attempts that it concerns.
-      try {
-        self->OnRead(size);
-        self->Read();
-      } catch (const std::exception& problem) {
-        log::Warn("closing a data connection: {}", problem.what());
-      }
-    });
-  }
-
- private:
-  void OnRead(std::size_t size) {
-    const std::size_t of_body = std::min(size, body_.size() - body_read_);
-    body_read_ += of_body;
-    header_read_ += size - of_body;
-    if (of_body > 0 && body_read_ == body_.size()) Deliver();
-    if (header_read_ < sizeof next_) return;
-    header_read_ = 0;
-    current_ = next_;
-    body_.Resize(current_.BodySize());
-    if (body_.size() == 0) Deliver();
-  }
-
-  void Deliver() {
-    body_read_ = 0;
-    receiver_.Send(DecodeEnvelope(current_, body_.Finish()));
-  }
-
-  tcp::socket socket_;
-  Link& receiver_;
-  WireHeader current_{};
-  WireHeader next_{};
-  std::size_t header_read_ = 0;
-  BufferBuilder body_;
-  std::size_t body_read_ = 0;
-};
+using security::Async;
+using security::Connection;
 
 /// The connection to one peer, shared by the attempts that use it. It never reconnects, since
 /// what was lost in between would go unnoticed. Thread-safe.
@@ -81,18 +32,11 @@ class Outbound : public std::enable_shared_from_this<Outbound> {
  public:
   using Subscription = std::list<Transport::BrokenHandler>::iterator;
 
-  Outbound(asio::io_context& io, Duration timeout)
-      : resolver_(io), socket_(io), timeout_(timeout) {}
+  Outbound(const asio::any_io_executor& executor, const security::TlsContext* tls)
+      : executor_(executor),
+        connection_(std::make_shared<Connection>(Connection::Socket(executor), tls)) {}
 
-  void Dial(const Endpoint& peer) {
-    const auto on_resolved = [self = shared_from_this()](error_code error, const auto& addresses) {
-      if (error) return self->Break(error.message());
-      asio::async_connect(self->socket_, addresses, [self](error_code failure, const auto&) {
-        failure ? self->Break(failure.message()) : self->OnConnected();
-      });
-    };
-    resolver_.async_resolve(peer.host, std::to_string(peer.port), on_resolved);
-  }
+  void Dial(const Endpoint& peer, Duration timeout) { Spawn(Hold(peer, timeout)); }
 
   /// Fails once the connection is broken, or closing for want of users.
   std::optional<Subscription> Subscribe(const Transport::BrokenHandler& on_broken) {
@@ -106,71 +50,74 @@ class Outbound : public std::enable_shared_from_this<Outbound> {
     handlers_.erase(subscription);
     if (!handlers_.empty()) return;
     phase_ = Phase::kBroken;
-    Later([](Outbound& self) { self.Break("closed"); });
+    asio::post(executor_, [self = shared_from_this()] { self->Break("closed"); });
   }
 
   void Send(Buffer bytes) {
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(mutex_);
     if (phase_ == Phase::kBroken) return;
+    if (phase_ == Phase::kIdle && plain_socket_ >= 0) {
+      // The call does not block. If it fails, so will the write of what is left.
+      const auto sent =
+          send(plain_socket_, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+      if (sent > 0) bytes = bytes.Slice(sent, bytes.size() - sent);
+      if (bytes.empty()) return;
+    }
     queue_.push_back(std::move(bytes));
-    if (phase_ == Phase::kWritable) Write();
+    if (std::exchange(phase_, Phase::kQueueing) == Phase::kQueueing) return;
+    lock.unlock();
+    Spawn(Drain());
   }
 
  private:
-  enum class Phase { kWaiting, kWritable, kBroken };
+  enum class Phase { kQueueing, kIdle, kBroken };
 
-  /// Asio's objects are used on the network thread only.
-  template <typename Work>
-  void Later(Work work) {
-    asio::post(socket_.get_executor(), [self = shared_from_this(), work] { work(*self); });
+  /// Runs it on the port's thread, and breaks the connection if it fails.
+  void Spawn(Async<> work) {
+    asio::co_spawn(executor_, Guard(shared_from_this(), std::move(work)), asio::detached);
   }
 
-  void OnConnected() {
-    error_code ignored;
-    socket_.set_option(tcp::no_delay(true), ignored);
-    socket_.set_option(tcp::socket::keep_alive(true), ignored);
-    const auto timeout_ms = static_cast<unsigned>(timeout_ / Millis(1));
-    setsockopt(socket_.native_handle(), IPPROTO_TCP, TCP_USER_TIMEOUT, &timeout_ms,
-               sizeof timeout_ms);
-    // The peer never writes, so a read ends only when the connection does.
-    socket_.async_read_some(asio::buffer(&unused_, 1),
-                            [self = shared_from_this()](error_code error, std::size_t) {
-                              self->Break(error ? error.message() : "it is not a TaskManager");
-                            });
-    OnWritable();
-  }
-
-  void OnWritable() {
-    const std::lock_guard lock(mutex_);
-    if (phase_ == Phase::kBroken) return;
-    phase_ = Phase::kWritable;
-    descriptor_ = socket_.native_handle();
-    Write();
-  }
-
-  // With mutex_ held. The call does not block.
-  void Write() {
-    while (!queue_.empty()) {
-      Buffer& front = queue_.front();
-      const int more = queue_.size() > 1 ? MSG_MORE : 0;
-      const auto sent =
-          send(descriptor_, front.data(), front.size(), MSG_DONTWAIT | MSG_NOSIGNAL | more);
-      if (sent < 0) return Stall(errno);
-      front = front.Slice(sent, front.size() - sent);
-      if (front.empty()) queue_.pop_front();
+  static Async<> Guard(std::shared_ptr<Outbound> self, Async<> work) {
+    try {
+      co_await std::move(work);
+    } catch (const std::exception& error) {
+      self->Break(self->connection_->timed_out() ? "it did not answer" : security::CauseOf(error));
     }
   }
 
-  void Stall(int cause) {
-    phase_ = Phase::kWaiting;
-    Later([cause](Outbound& self) {
-      if (cause != EAGAIN && cause != EINTR)
-        return self.Break(std::system_category().message(cause));
-      self.socket_.async_wait(tcp::socket::wait_write,
-                              [self = self.shared_from_this()](auto error) {
-                                error ? self->Break(error.message()) : self->OnWritable();
-                              });
-    });
+  Async<> Hold(Endpoint peer, Duration timeout) {
+    connection_->CloseAfter(timeout);
+    co_await connection_->Dial(peer.host, peer.port);
+    connection_->KeepOpen();
+    const int socket = connection_->socket().native_handle();
+    const auto timeout_ms = static_cast<unsigned>(timeout / Millis(1));
+    setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &timeout_ms, sizeof timeout_ms);
+    if (!connection_->secure()) {
+      const std::lock_guard lock(mutex_);
+      plain_socket_ = socket;
+    }
+    Spawn(Drain());
+    // The peer never writes, so a read ends only when the connection does.
+    char unused = 0;
+    Connection::Space space;
+    space[0] = asio::buffer(&unused, 1);
+    co_await connection_->Read(space);
+    throw Error("it is not a TaskManager");
+  }
+
+  Async<> Drain() {
+    for (std::deque<Buffer> batch; !(batch = TakeQueue()).empty();) {
+      std::vector<asio::const_buffer> pieces;
+      pieces.reserve(batch.size());
+      for (const Buffer& bytes : batch) pieces.emplace_back(bytes.data(), bytes.size());
+      co_await connection_->Write(pieces);
+    }
+  }
+
+  std::deque<Buffer> TakeQueue() {
+    const std::lock_guard lock(mutex_);
+    if (queue_.empty() && phase_ == Phase::kQueueing) phase_ = Phase::kIdle;
+    return std::exchange(queue_, {});
   }
 
   void Break(const std::string& cause) {
@@ -181,21 +128,17 @@ class Outbound : public std::enable_shared_from_this<Outbound> {
       phase_ = Phase::kBroken;
       queue_.clear();
     }
-    error_code ignored;
-    resolver_.cancel();
-    socket_.close(ignored);
+    connection_->Close();
     for (const auto& handler : handlers) handler(cause);
   }
 
-  tcp::resolver resolver_;
-  tcp::socket socket_;
-  Duration timeout_;
-  char unused_ = 0;
+  const asio::any_io_executor executor_;
+  const std::shared_ptr<Connection> connection_;  // The port's thread's.
 
   std::mutex mutex_;  // Guards the rest.
-  Phase phase_ = Phase::kWaiting;
-  int descriptor_ = -1;
-  std::deque<Buffer> queue_;
+  Phase phase_ = Phase::kQueueing;
+  int plain_socket_ = -1;
+  std::deque<Buffer> queue_ = {EncodeGreeting()};
   std::list<Transport::BrokenHandler> handlers_;
 };
 
@@ -212,66 +155,69 @@ class TcpLink final : public Link {
   Outbound::Subscription subscription_;
 };
 
+Async<> AwaitGreeting(Connection& connection) {
+  std::array<char, sizeof(WireHeader)> greeting{};
+  for (std::size_t size = 0; size < greeting.size();) {
+    Connection::Space space;
+    space[0] = asio::buffer(greeting) + size;
+    size += co_await connection.Read(space);
+    RequireGreeting(std::string_view(greeting.data(), size));
+  }
+}
+
 }  // namespace
 
 struct TcpTransport::Network {
-  Network(Link& to, Duration peer_timeout) : receiver(to), timeout(peer_timeout) {}
-
-  void Listen(const std::string& host, std::span<const std::uint16_t> ports) {
-    std::string cause;
-    for (const std::uint16_t port : ports) {
-      try {
-        const auto addresses = tcp::resolver(io).resolve(host, std::to_string(port));
-        acceptor = tcp::acceptor(io, addresses.begin()->endpoint());
-        return;
-      } catch (const boost::system::system_error& error) {
-        cause =
-            fmt::format("cannot listen for data on {}:{}: {}", host, port, error.code().message());
-      }
+  Network(const config::Configuration& configuration, Link& to)
+      : receiver(to),
+        timeout(
+            std::min<Duration>(configuration.Get(config::kHeartbeatTimeout), std::chrono::days(7))),
+        tls(security::TlsContext::Internal(configuration)) {
+    const std::string host = configuration.Get(config::kTaskManagerBindHost);
+    const std::string ports = configuration.Get(config::kTaskManagerDataBindPort);
+    try {
+      port.emplace(host, config::ParsePortRange(ports),
+                   security::Port::Rules{"data", tls.get(), kMaxInbound,
+                                         std::bind_front(&Network::Receive, this)});
+    } catch (const Error& error) {
+      throw Error(fmt::format("cannot listen for data on {}:{}: {}", host, ports, error.what()));
     }
-    throw Error(cause);
   }
 
-  void Accept() {
-    acceptor.async_accept([this](error_code error, tcp::socket socket) {
-      if (!error) {
-        socket.set_option(tcp::socket::keep_alive(true), error);
-        std::make_shared<Inbound>(std::move(socket), receiver)->Read();
-        return Accept();
-      }
-      log::Warn("cannot accept a data connection: {}", error.message());
-      pause.expires_after(std::chrono::seconds(1));
-      pause.async_wait([this](error_code) { Accept(); });
-    });
+  /// When it ends the sender notices, and fails the attempts that it concerns.
+  Async<> Receive(std::shared_ptr<Connection> connection) {
+    co_await AwaitGreeting(*connection);
+    if (!port->Admit(*connection)) {
+      throw Error(fmt::format("{} connections are open already", kMaxInbound));
+    }
+    FrameAssembler frames(receiver);
+    while (true) {
+      // Each read takes the rest of the body straight into its own buffer, and the next header too.
+      const FrameAssembler::Space room = frames.Room();
+      const Connection::Space space = {asio::buffer(room.body.data(), room.body.size()),
+                                       asio::buffer(room.header.data(), room.header.size())};
+      const std::size_t size = co_await connection->Read(space);
+      frames.OnRead(size);
+      frames.within_frame() ? connection->CloseAfter(timeout) : connection->KeepOpen();
+    }
   }
 
   Link& receiver;
   Duration timeout;
-  asio::io_context io{1};
-  tcp::acceptor acceptor{io};
-  asio::steady_timer pause{io};
-  std::thread thread;
-  std::mutex mutex;  // Guards connections.
+  std::unique_ptr<security::TlsContext> tls;
+  std::mutex mutex;  // Guards the connections.
   std::map<Endpoint, std::weak_ptr<Outbound>> connections;
+  std::optional<security::Port> port;  // Last, since its thread uses the rest.
 };
 
-TcpTransport::TcpTransport(const std::string& bind_host, std::span<const std::uint16_t> ports,
-                           Link& receiver, Duration timeout)
-    : network_(std::make_unique<Network>(receiver, timeout)) {
-  network_->Listen(bind_host, ports);
-  network_->Accept();
-  network_->thread = std::thread([this] {
-    NameThisThread("network");
-    network_->io.run();
-  });
+TcpTransport::TcpTransport(const config::Configuration& configuration, Link& receiver)
+    : network_(std::make_unique<Network>(configuration, receiver)) {
+  network_->port->Start();
 }
 
-TcpTransport::~TcpTransport() {
-  network_->io.stop();
-  network_->thread.join();
-}
+TcpTransport::~TcpTransport() { network_->port->Stop(); }
 
-std::uint16_t TcpTransport::port() const { return network_->acceptor.local_endpoint().port(); }
+std::uint16_t TcpTransport::port() const { return network_->port->number(); }
 
 std::unique_ptr<Link> TcpTransport::Connect(const Endpoint& peer, BrokenHandler on_broken) {
   const std::lock_guard lock(network_->mutex);
@@ -279,10 +225,12 @@ std::unique_ptr<Link> TcpTransport::Connect(const Endpoint& peer, BrokenHandler 
   std::shared_ptr<Outbound> connection = network_->connections[peer].lock();
   while (true) {
     const bool is_new = !connection;
-    if (is_new) connection = std::make_shared<Outbound>(network_->io, network_->timeout);
+    if (is_new) {
+      connection = std::make_shared<Outbound>(network_->port->executor(), network_->tls.get());
+    }
     if (const auto subscription = connection->Subscribe(on_broken)) {
       network_->connections[peer] = connection;
-      if (is_new) asio::post(network_->io, [connection, peer] { connection->Dial(peer); });
+      if (is_new) connection->Dial(peer, network_->timeout);
       return std::make_unique<TcpLink>(connection, *subscription);
     }
     connection.reset();

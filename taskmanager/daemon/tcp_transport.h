@@ -1,9 +1,8 @@
 #pragma once
 
 #include <memory>
-#include <span>
-#include <string>
 
+#include "common/config/configuration.h"
 #include "taskmanager/network/transport.h"
 
 namespace weir::taskmanager {
@@ -15,10 +14,12 @@ namespace weir::taskmanager {
 /// thread. Ownership: outlives its links.
 class TcpTransport final : public Transport {
  public:
-  /// Listens on the first free one of `ports`, or throws Error. `receiver` gets what arrives. A
-  /// peer that takes no data for `timeout` counts as lost.
-  TcpTransport(const std::string& bind_host, std::span<const std::uint16_t> ports, Link& receiver,
-               Duration timeout);
+  static constexpr std::size_t kMaxInbound = 4096;
+
+  /// Listens on the first configured port that is free, or throws Error; throws UsageError if TLS
+  /// is asked for and unusable. `receiver` gets what arrives. A peer counts as lost if it takes no
+  /// data, or stops within a frame, for the heartbeat timeout.
+  TcpTransport(const config::Configuration& configuration, Link& receiver);
   ~TcpTransport() override;
 
   std::uint16_t port() const;

@@ -8,6 +8,9 @@ namespace weir::taskmanager {
 namespace {
 
 constexpr std::uint32_t kMagic = 'W' | 'E' << 8 | kProtocolVersion << 16;
+/// It holds little but a path.
+constexpr std::uint32_t kMaxTriggerBytes = std::uint32_t{1} << 20;
+constexpr const char* kNoTaskManager = "the peer is not a TaskManager of this version";
 
 enum Flag : std::uint32_t { kStatus = 1, kIdle = 2, kEnded = 4, kBarrier = 8, kUnaligned = 16 };
 
@@ -16,8 +19,15 @@ std::uint32_t If(bool condition, Flag flag) { return condition ? std::uint32_t{f
 }  // namespace
 
 std::size_t WireHeader::BodySize() const {
-  if (magic != kMagic) throw Error("the peer is not a TaskManager of this version");
+  if (magic != kMagic) throw Error(kNoTaskManager);
+  if (trigger_size > kMaxTriggerBytes) throw Error("a barrier is malformed");
   return std::size_t{rows_size} + trigger_size;
+}
+
+Buffer EncodeGreeting() { return EncodeEnvelope({}); }
+
+void RequireGreeting(std::string_view bytes) {
+  if (!EncodeGreeting().view().starts_with(bytes)) throw Error(kNoTaskManager);
 }
 
 Buffer EncodeEnvelope(const Envelope& envelope) {

@@ -23,6 +23,11 @@ struct WireHeader {
   std::size_t BodySize() const;
 };
 
+/// What a connection starts with: an envelope that is empty and for no task.
+Buffer EncodeGreeting();
+/// Throws Error unless `bytes`, of which there is at least one, is that or its beginning.
+void RequireGreeting(std::string_view bytes);
+
 /// Throws PermanentError if the rows exceed 4 GiB.
 Buffer EncodeEnvelope(const Envelope& envelope);
 /// The rows share `body`. Throws Error if it is malformed.

@@ -1,15 +1,15 @@
 #include "common/metrics/prometheus/endpoints.h"
 
-#include <httplib.h>
 #include <prometheus/text_serializer.h>
+#include <zlib.h>
 
 #include <future>
 #include <limits>
-#include <span>
 
 #include "common/config/reporters.h"
 #include "common/log.h"
-#include "common/thread_executor.h"
+#include "common/security/ports/http_service.h"
+#include "common/security/token.h"
 
 namespace weir::metrics {
 namespace {
@@ -64,48 +64,48 @@ std::string Serialize(const Scrape& scrape, const std::string& host,
   return prometheus::TextSerializer().Serialize(families);
 }
 
+/// Returns whether it could.
+bool Gzip(std::string& text) {
+  constexpr int kGzipWindow = MAX_WBITS + 16;
+  z_stream stream{};
+  if (text.size() > std::numeric_limits<int>::max() ||
+      deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, kGzipWindow, 8, Z_DEFAULT_STRATEGY) != Z_OK) {
+    return false;
+  }
+  std::string packed(deflateBound(&stream, text.size()), '\0');
+  stream.next_in = reinterpret_cast<Bytef*>(text.data());
+  stream.avail_in = static_cast<uInt>(text.size());
+  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
+  stream.avail_out = static_cast<uInt>(packed.size());
+  const bool whole = deflate(&stream, Z_FINISH) == Z_STREAM_END;
+  if (whole) text.assign(packed, 0, stream.total_out);
+  deflateEnd(&stream);
+  return whole;
+}
+
+security::HttpResponse Answer(const security::HttpRequest& request,
+                              const std::optional<std::string>& token,
+                              const std::function<std::string()>& render) {
+  if (auto refusal = security::DemandToken(request, token)) return std::move(*refusal);
+  if ((request.method != "GET" && request.method != "HEAD") ||
+      (request.path != "/" && request.path != "/metrics" && request.path != "/metrics/")) {
+    return security::HttpRefusal(404, "Not found");
+  }
+  security::HttpResponse response{
+      .fields = {{"content-type", "text/plain; version=0.0.4; charset=utf-8"}}, .body = render()};
+  if (request.Field("accept-encoding").find("gzip") != std::string::npos && Gzip(response.body)) {
+    response.fields["content-encoding"] = "gzip";
+  }
+  return response;
+}
+
+constexpr std::size_t kMaxScrapes = 16;
+
 }  // namespace
 
-/// Not prometheus-cpp's own server, which takes two seconds to stop.
-class PrometheusEndpoints::Endpoint {
+class PrometheusEndpoints::Endpoint : public security::HttpService {
  public:
-  explicit Endpoint(std::function<std::string()> render) {
-    server_.new_task_queue = [] { return new httplib::ThreadPool(2); };
-    // An open connection occupies a thread, so each serves one request.
-    server_.set_keep_alive_max_count(1).set_keep_alive_timeout(2).set_payload_max_length(1024);
-    // Not httplib's SO_REUSEPORT, with which all daemons would share the first port.
-    server_.set_socket_options([](socket_t socket) {
-      const int on = 1;
-      ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-    });
-    server_.Get("/(metrics/?)?", [render = std::move(render)](const auto&, auto& response) {
-      response.set_content(render(), "text/plain; version=0.0.4; charset=utf-8");
-    });
-  }
-  ~Endpoint() { server_.stop(); }
-
-  /// Returns the port that it serves on from now, or -1 if none is free.
-  int Start(const std::string& address, std::span<const std::uint16_t> ports) {
-    for (const int wanted : ports) {
-      const int port = wanted == 0                             ? server_.bind_to_any_port(address)
-                       : server_.bind_to_port(address, wanted) ? wanted
-                                                               : -1;
-      if (port < 0) continue;
-      serving_ = std::async(std::launch::async, [this] {
-        NameThisThread("metrics");
-        server_.listen_after_bind();
-      });
-      // Until then httplib ignores a request to stop.
-      while (!server_.is_running() && serving_.wait_for(Millis(1)) != std::future_status::ready) {
-      }
-      return port;
-    }
-    return -1;
-  }
-
- private:
-  httplib::Server server_;
-  std::future<void> serving_;  // Last, since its destructor waits for the server.
+  using HttpService::HttpService;
 };
 
 PrometheusEndpoints::PrometheusEndpoints(const config::Configuration& configuration,
@@ -123,12 +123,16 @@ PrometheusEndpoints::PrometheusEndpoints(const config::Configuration& configurat
                 reporter.name, reporter.class_name);
       continue;
     }
-    Endpoint& endpoint =
-        endpoints_.emplace_back([=] { return Serialize(collect_on_loop(), host, reporter); });
-    if (const int port = endpoint.Start(reporter.bind_address, reporter.ports); port >= 0) {
-      log::Info("Listening for Prometheus on {}:{}", reporter.bind_address, port);
-    } else {
-      endpoints_.pop_back();
+    const auto handle = [=, token = security::ReadToken(configuration, config::kMetricsToken)](
+                            const security::HttpRequest& request) {
+      return Answer(request, token, [&] { return Serialize(collect_on_loop(), host, reporter); });
+    };
+    try {
+      const Endpoint& endpoint =
+          endpoints_.emplace_back(reporter.bind_address, reporter.ports,
+                                  Endpoint::Rules{"metrics", nullptr, kMaxScrapes, handle});
+      log::Info("Listening for Prometheus on {}:{}", reporter.bind_address, endpoint.port());
+    } catch (const Error&) {
       log::Error(
           "This daemon exports no metrics: no port of metrics.reporter.{}.port is free on {}. Give "
           "it a range with a port for each daemon of this machine",

@@ -3,6 +3,7 @@ import { Refusal } from "./api.js";
 import { configurationPage, overviewPage, taskManagersPage } from "./cluster.js";
 import { find, h, render } from "./dom.js";
 import { jobPage } from "./job.js";
+import { signInPage } from "./sign-in.js";
 import { links } from "./widgets.js";
 
 const REFRESH_MS = 1000;
@@ -48,7 +49,9 @@ async function refresh() {
   render(find("#trouble"), [lost && `The JobManager does not answer (${page.message}).`]);
   find("main").classList.toggle("stale", lost);
   if (page instanceof Refusal) {
-    show({ title: "Not found", content: [h("h1", {}, "Not found"), h("p", {}, page.message)] });
+    if (page.status === 401) return show(signInPage(refresh));
+    const title = page.status === 503 ? "Not available" : "Not found";
+    show({ title, content: [h("h1", {}, title), h("p", {}, page.message)] });
   } else if (!(page instanceof Error)) {
     show(page);
   }

@@ -1,4 +1,4 @@
-"""Requests to the JobManager."""
+"""Requests to whichever JobManager leads."""
 
 from __future__ import annotations
 
@@ -6,22 +6,22 @@ import hashlib
 import http.client
 import json
 import os
-import shutil
-import subprocess
+import ssl
 import time
-import urllib.error
-import urllib.request
 from collections.abc import Iterator
+from contextlib import closing, suppress
 from typing import Any, BinaryIO
 
+from weir._cluster import TOKEN_VARIABLE, Cluster
 from weir.configuration import Configuration
 from weir.errors import InvalidJobError, RequestError, UnreachableError, WeirError
 
-CLIENT_KEYS = ("rest.address", "rest.port")
-"""They say where the cluster is, and are no part of a job."""
-
 _ANSWER_TIMEOUT_S = 120  # A submission that restores waits for the snapshot to be checked.
-_PATIENCE_S = 30  # How long a JobManager that has answered before may be away.
+_READ_TIMEOUT_S = 10  # No read waits like that, so with others to ask it gives up sooner.
+_PATIENCE_S = 30  # How long a JobManager may be away.
+_FAILOVER_PATIENCE_S = 300  # The same if one has answered, and another may take over.
+
+Body = bytes | BinaryIO | None
 
 
 def pauses(timeout: float | None = None, what: str = "") -> Iterator[None]:
@@ -39,17 +39,10 @@ class Rest:
     """Every request is one that may be repeated, so a lost answer is asked for again."""
 
     def __init__(self, configuration: Configuration) -> None:
-        settings = {"rest.address": "127.0.0.1", "rest.port": "8081"}
-        if not all(configuration.contains_key(key) for key in CLIENT_KEYS):
-            settings |= _conf_directory_address()
-        host, port = (configuration.get_string(key, settings[key]) for key in CLIENT_KEYS)
-        if not port.isdecimal() or not 0 < int(port) < 65536:
-            raise WeirError(f"rest.port is {port!r}, which is not a port")
-        if not host or any(mark in host for mark in "/@?# ") or host.count(":") == 1:
-            raise WeirError(f"rest.address is {host!r}, which is not a host's name or address")
-        self.address = f"[{host.strip('[]')}]:{port}" if ":" in host else f"{host}:{port}"
-        # Like the `weir` command, it uses no proxy.
-        self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        self._cluster = Cluster(configuration)
+        self.address = self._cluster.addresses[0]
+        self._known = list(self._cluster.addresses)  # And the leaders that standbys have named.
+        self._highly_available = self._cluster.highly_available
         self._has_answered = False
 
     def get(self, path: str) -> Any:
@@ -58,21 +51,24 @@ class Rest:
     def send_json(self, method: str, path: str, body: object) -> Any:
         return self.send(method, path, json.dumps(body).encode())
 
-    def send(self, method: str, path: str, body: bytes | BinaryIO | None = None) -> Any:
-        deadline = time.monotonic() + _PATIENCE_S
+    def send(self, method: str, path: str, body: Body = None) -> Any:
+        lost_at = None
         while True:
-            headers = {"Content-Type": "application/json"}
-            if body is not None and not isinstance(body, bytes):
-                size = body.seek(0, os.SEEK_END)
-                body.seek(0)
-                headers = {"Content-Type": "application/octet-stream", "Content-Length": str(size)}
-            url = f"http://{self.address}{path}"
             try:
-                return self._exchange(urllib.request.Request(url, body, headers, method=method))
+                if self._cluster.has_zookeeper and (lost_at or not self._has_answered):
+                    self.address = self._cluster.ask_zookeeper()
+                    self._known = [self.address]
+                return self._ask_each(method, path, body)
             except UnreachableError:
-                if not self._has_answered or time.monotonic() > deadline:
+                lost_at = lost_at or time.monotonic()
+                if time.monotonic() >= lost_at + self._patience_s():
                     raise
-            time.sleep(0.25)
+            time.sleep(0.1)
+
+    def has_library(self, sha256: str) -> bool:
+        with suppress(RequestError):
+            return bool(self.get(f"/libraries/{sha256}"))
+        return False
 
     def upload_library(self, path: str) -> dict[str, str]:
         """Returns its entry for a descriptor. The JobManager keeps libraries by their content."""
@@ -81,26 +77,35 @@ class Rest:
                 sha256 = hashlib.file_digest(file, "sha256").hexdigest()
                 try:
                     self.get(f"/libraries/{sha256}")
-                except RequestError:
+                except RequestError as error:
+                    if error.status != 404:
+                        raise
                     self.send("PUT", f"/libraries/{sha256}", file)
         except (OSError, RequestError) as error:
             reason = getattr(error, "strerror", error)
             raise InvalidJobError(f"upload the library {path}: {reason}") from error
         return {"name": os.path.basename(path), "sha256": sha256}
 
-    def _exchange(self, request: urllib.request.Request) -> Any:
-        try:
+    def _patience_s(self) -> float:
+        if self._has_answered and self._highly_available:
+            return _FAILOVER_PATIENCE_S
+        return _PATIENCE_S if self._has_answered or self._highly_available else 0
+
+    def _ask_each(self, method: str, path: str, body: Body) -> Any:
+        """Asks each JobManager that it knows of at most once, the likeliest first."""
+        asked = set()
+        while True:
+            asked.add(self.address)
             try:
-                response = self._opener.open(request, timeout=_ANSWER_TIMEOUT_S)
-            except urllib.error.HTTPError as refusal:
-                response = refusal
-            with response:
-                status, text = response.status, response.read()
-        except (OSError, http.client.HTTPException) as error:
-            raise UnreachableError(
-                f"no JobManager answers at {self.address} ({getattr(error, 'reason', error)}). "
-                "Start one with 'weir cluster start', or set rest.address and rest.port"
-            ) from error
+                return self._ask(method, path, body)
+            except UnreachableError:
+                others = [address for address in self._known if address not in asked]
+                if not others:
+                    raise
+                self.address = others[-1]
+
+    def _ask(self, method: str, path: str, body: Body) -> Any:
+        status, text = self._exchange(method, path, body)
         try:
             answer = json.loads(text or b"{}")
         except ValueError:
@@ -109,26 +114,39 @@ class Rest:
         self._has_answered = True
         if status // 100 == 2:
             return answer
-        reasons = answer.get("errors") if isinstance(answer, dict) else None
-        message = "\n".join(reasons or [f"HTTP {status} from {self.address}"])
-        raise UnreachableError(message) if status == 503 else RequestError(message, status)
+        refusal = answer if isinstance(answer, dict) else {}
+        message = "\n".join(refusal.get("errors") or [f"HTTP {status} from {self.address}"])
+        if status == 401:
+            message += f". Give it in {TOKEN_VARIABLE}, or as security.rest.token-file"
+        if status != 503:
+            raise RequestError(message, status)
+        if isinstance(leader := refusal.get("leader"), str):
+            self._highly_available = True
+            self._known = [*(it for it in self._known if it != leader), leader]
+        raise UnreachableError(message)
 
-
-def _conf_directory_address() -> dict[str, str]:
-    """The `weir` command reads the file, so that the two cannot disagree about what it says."""
-    variable = next((it for it in ("WEIR_CONF_DIR", "FLINK_CONF_DIR") if os.environ.get(it)), None)
-    if variable is None:
-        return {}
-    program = shutil.which("weir")
-    if program is None:
-        raise WeirError(
-            f"{variable} is set, but reading it takes the 'weir' command, which is not on the "
-            "PATH. Add it, or set rest.address and rest.port"
-        )
-    done = subprocess.run([program, "config", "check", "--json"], capture_output=True, text=True)
-    if done.returncode != 0:
-        raise WeirError(f"read {variable}: {done.stderr.strip()}")
-    found = json.loads(done.stdout)["effective"]
-    if "jobmanager.rpc.address" in found:
-        found.setdefault("rest.address", found["jobmanager.rpc.address"])
-    return {key: str(found[key]) for key in CLIENT_KEYS if key in found}
+    def _exchange(self, method: str, path: str, body: Body) -> tuple[int, bytes]:
+        headers = {"Content-Type": "application/json"}
+        if body is not None and not isinstance(body, bytes):
+            size = body.seek(0, os.SEEK_END)
+            body.seek(0)
+            headers = {"Content-Type": "application/octet-stream", "Content-Length": str(size)}
+        if self._cluster.token:
+            headers["Authorization"] = f"Bearer {self._cluster.token}"
+        impatient = method == "GET" and self._highly_available
+        timeout = _READ_TIMEOUT_S if impatient else _ANSWER_TIMEOUT_S
+        try:
+            with closing(self._cluster.connect(self.address, timeout)) as connection:
+                # A server that refuses stops reading, and may have said why.
+                with suppress(BrokenPipeError, ConnectionResetError, ssl.SSLEOFError):
+                    connection.request(method, path, body, headers)
+                response = connection.getresponse()
+                return response.status, response.read()
+        except (OSError, http.client.HTTPException) as error:
+            broke = isinstance(error, ssl.SSLEOFError | ssl.SSLZeroReturnError)
+            if isinstance(error, ssl.SSLError) and not broke and "EOF" not in str(error):
+                raise WeirError(f"no secure connection to {self.address}: {error}") from error
+            raise UnreachableError(
+                f"no JobManager answers at {self.address} ({error}). Start one with 'weir cluster "
+                "start', or see rest.address, rest.port and security.ssl.rest.enabled"
+            ) from error

@@ -10,8 +10,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Literal, Self
 
+from weir._cluster import is_client_key
 from weir._graph import Graph, Json, absolute, write_descriptor
-from weir._rest import CLIENT_KEYS, Rest
+from weir._rest import Rest
 from weir.checkpointing import CheckpointConfig, CheckpointingMode
 from weir.configuration import Configuration
 from weir.duration import DurationLike, optional_duration
@@ -289,7 +290,7 @@ class StreamExecutionEnvironment:
         config = {
             key: absolute(value) if key in _PATH_KEYS else value
             for key, value in self._configuration.to_dict().items()
-            if key not in CLIENT_KEYS
+            if not is_client_key(key)
         }
         name = job_name or config.pop("pipeline.name", "Python job")
         top: Json = {"name": name, "config": config, "libraries": libraries}
@@ -317,6 +318,8 @@ class StreamExecutionEnvironment:
         except RequestError as error:
             if error.status not in (400, 409, 413):
                 raise
+            if error.status == 400 and not all(rest.has_library(it["sha256"]) for it in libraries):
+                return self._submit(job_name, attach)  # To one that has taken over since the upload.
             raise InvalidJobError(located(str(error))) from None
         for warning in answer["warnings"]:
             warnings.warn(located(warning), WeirWarning, stacklevel=3)

@@ -152,9 +152,18 @@ class JobClient:
         # A job that is still starting would refuse.
         self.wait_until_running(timeout)
         trigger = uuid.uuid4().hex  # So that a repeated request takes effect once.
-        self._rest.send_json("POST", f"{self._path}/{action}", {**body, "triggerId": trigger})
+        body = {**body, "triggerId": trigger}
+        self._rest.send_json("POST", f"{self._path}/{action}", body)
         for _ in pauses(timeout, f"a snapshot of job {self.job_id}"):
-            answer = self._rest.get(f"{self._path}/{results}/{trigger}")
+            try:
+                answer = self._rest.get(f"{self._path}/{results}/{trigger}")
+            except RequestError as error:
+                if error.status != 404:
+                    raise
+                # Another JobManager has taken over, and has not heard of the request.
+                self.wait_until_running(timeout)
+                self._rest.send_json("POST", f"{self._path}/{action}", body)
+                continue
             if answer["status"]["id"] == "COMPLETED":
                 break
         if cause := answer["operation"].get("failure-cause"):
