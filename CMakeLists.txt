@@ -12,6 +12,7 @@ foreach(program weir weir-jobmanager weir-taskmanager)
   weir_load_libraries(${program})
 endforeach()
 include(cmake/install.cmake)
+include(cmake/package.cmake)
 add_subdirectory(bench/cpp)
 
 enable_testing()

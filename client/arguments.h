@@ -25,6 +25,7 @@ struct Arguments {
   int taskmanagers = 1;
   std::vector<std::string> hosts;
   int days = 730;
+  std::string probe;
 
   bool detached = false;
   bool local = false;

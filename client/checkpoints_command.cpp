@@ -5,6 +5,7 @@
 
 #include "client/cluster_config.h"
 #include "client/commands.h"
+#include "client/rest_client.h"
 #include "client/terminal.h"
 
 namespace weir::client {

@@ -33,6 +33,9 @@ void CollectGarbage(const Arguments& arguments);
 // leader_command.cpp
 void ShowLeader(const Arguments& arguments);
 
+// health_command.cpp
+void ProbeHealth(const Arguments& arguments);
+
 // certificates_command.cpp
 void MakeCertificates(const Arguments& arguments);
 

@@ -28,9 +28,13 @@ class CommandLine {
     AddConfigCommands();
     AddCertificatesCommand();
     AddLeaderCommand();
+    AddHealthCommand();
   }
 
   int Run(int argc, char** argv) {
+    if (argc > 1 && std::string_view(argv[1]) == "--complete") {
+      return PrintCompletions({argv + 2, argv + argc});
+    }
     try {
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
@@ -44,6 +48,22 @@ class CommandLine {
 
  private:
   using Command = void(const Arguments&);
+
+  /// For the shells: the commands and options that may follow `words`, one a line.
+  int PrintCompletions(const std::vector<std::string>& words) const {
+    const CLI::App* command = &app_;
+    for (const std::string& word : words) {
+      for (const CLI::App* next : command->get_subcommands({})) {
+        if (next->get_name() == word) command = next;
+      }
+    }
+    for (const CLI::App* next : command->get_subcommands({})) fmt::print("{}\n", next->get_name());
+    for (const CLI::Option* option : command->get_options()) {
+      for (const std::string& name : option->get_snames()) fmt::print("-{}\n", name);
+      for (const std::string& name : option->get_lnames()) fmt::print("--{}\n", name);
+    }
+    return 0;
+  }
 
   int RefuseCommand(std::string_view word) {
     std::vector<std::string> names;
@@ -218,6 +238,15 @@ class CommandLine {
 
   void AddLeaderCommand() {
     CLI::App& command = Add(app_, "leader", "Print the address of the leader's REST", ShowLeader);
+    AddConf(command);
+    AddPairs(command, "-D", args_.settings, "Override a setting");
+  }
+
+  void AddHealthCommand() {
+    CLI::App& command = Add(app_, "health", "Probe a daemon on this machine", ProbeHealth);
+    command.add_option("PROBE", args_.probe, "Whether it responds, or is also fit for work")
+        ->required()
+        ->check(CLI::IsMember({"live", "ready"}));
     AddConf(command);
     AddPairs(command, "-D", args_.settings, "Override a setting");
   }

@@ -95,7 +95,7 @@ std::unique_ptr<Launcher> StartLocalCluster(const Arguments& arguments,
       loopback);
   set({"rest.port", "rest.bind-port"}, ports[0]);
   set({"jobmanager.rpc.port", "jobmanager.rpc.bind-port"}, ports[1]);
-  set({"taskmanager.data.port", "taskmanager.data.bind-port"}, 0);
+  set({"taskmanager.data.port", "taskmanager.data.bind-port", "health.port"}, 0);
   set({"taskmanager.numberOfTaskSlots"}, slots);
   set({"high-availability.type"}, "none");
   for (const config::Reporter& reporter : config::Reporters(configuration)) {

@@ -2,8 +2,14 @@
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(WeirConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME weir)
 install(TARGETS weir weir-jobmanager weir-taskmanager DESTINATION bin)
-install(DIRECTORY conf DESTINATION .)
+install(DIRECTORY conf DESTINATION . COMPONENT conf) # The Debian package has it elsewhere.
+install(DIRECTORY examples DESTINATION share/weir PATTERN demo.sh EXCLUDE PATTERN __pycache__ EXCLUDE)
+install(FILES deploy/completions/weir.bash DESTINATION share/bash-completion/completions RENAME weir)
+install(FILES deploy/completions/weir.fish DESTINATION share/fish/vendor_completions.d)
+install(DIRECTORY docs DESTINATION share/doc/weir)
+install(FILES README.md DESTINATION share/doc/weir)
 install(DIRECTORY api ${PROJECT_BINARY_DIR}/generated/api DESTINATION include/weir
   FILES_MATCHING PATTERN *.h)
 install(FILES testing/operator_harness.h DESTINATION include/weir/testing)

@@ -4,10 +4,13 @@ weir_library(weir_common FLAT
 weir_library(weir_fs DIRECTORY fs
   USES weir_common
   PRIVATE weir_config absl::strings absl::time CURL::libcurl OpenSSL::Crypto pugixml::pugixml)
-weir_library(weir_config DIRECTORY config USES weir_common PRIVATE absl::strings yaml-cpp)
+weir_library(weir_config DIRECTORY config
+  USES weir_common
+  PRIVATE absl::cleanup absl::strings yaml-cpp)
 weir_library(weir_security DIRECTORY security
   USES weir_config
   PRIVATE absl::strings Boost::headers gRPC::grpc++ OpenSSL::SSL OpenSSL::Crypto)
+weir_library(weir_health DIRECTORY health USES weir_config PRIVATE weir_security)
 weir_library(weir_ha DIRECTORY ha
   USES weir_config
   PRIVATE absl::strings nlohmann_json::nlohmann_json ${ZOOKEEPER_LIBRARY})

@@ -8,8 +8,7 @@ weir_library(weir_control_server DIRECTORY rpc USES weir_jobmanager_core
   PRIVATE weir_proto_service weir_security)
 weir_library(weir_rest DIRECTORY rest
   USES weir_jobmanager_core
-  PRIVATE weir_plan weir_security
-    absl::strings nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::httplib)
+  PRIVATE weir_plan weir_security absl::strings nlohmann_json::nlohmann_json)
 # Optimising the JSON templates costs far more time than it saves.
 target_compile_options(weir_rest PRIVATE -O1)
 
@@ -24,5 +23,5 @@ target_sources(weir_rest PRIVATE web_files.cpp)
 
 weir_library(weir_jobmanager_daemon DIRECTORY daemon
   USES weir_config
-  PRIVATE weir_control_server weir_rest weir_prometheus weir_ha)
+  PRIVATE weir_control_server weir_rest weir_prometheus weir_ha weir_health)
 weir_program(weir-jobmanager weir_jobmanager_daemon)

@@ -5,4 +5,5 @@ weir_library(weir_taskmanager_core FLAT USES weir_task)
 weir_library(weir_taskmanager_daemon DIRECTORY daemon
   USES weir_taskmanager_core weir_metrics
   PRIVATE weir_ha weir_proto_service weir_security Boost::headers)
-weir_program(weir-taskmanager weir_taskmanager_daemon weir_prometheus weir_operators weir_forst)
+weir_program(weir-taskmanager
+  weir_taskmanager_daemon weir_health weir_prometheus weir_operators weir_forst)

@@ -1,13 +1,13 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <future>
-#include <thread>
 
+#include "common/config/allowance.h"
 #include "common/config/daemon.h"
 #include "common/config/memory.h"
 #include "common/config/options.h"
 #include "common/fs/remote/file_systems.h"
+#include "common/health/health_port.h"
 #include "common/log.h"
 #include "common/metrics/prometheus/endpoints.h"
 #include "common/system_clock.h"
@@ -39,8 +39,9 @@ proto::Register Describe(const config::Configuration& configuration, std::uint16
   registration.set_slots(static_cast<std::uint32_t>(configuration.Get(config::kTaskSlots)));
   registration.set_data_host(host);
   registration.set_data_port(port);
-  registration.set_cpu_cores(std::thread::hardware_concurrency());
-  registration.set_physical_memory_bytes(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  const config::Allowance allowance = config::ReadAllowance();
+  registration.set_cpu_cores(allowance.cores);
+  registration.set_physical_memory_bytes(allowance.memory_bytes);
   registration.set_process_memory_bytes(memory.process_bytes);
   registration.set_managed_memory_bytes(memory.managed_bytes);
   registration.set_network_memory_bytes(memory.network_bytes);
@@ -70,6 +71,9 @@ void Serve(const config::Configuration& configuration) {
   auto endpoints = std::make_unique<metrics::PrometheusEndpoints>(
       configuration, configuration.Get(config::kTaskManagerHost), loop,
       [&] { return exporter.Collect(); });
+  auto health = std::make_unique<HealthPort>(configuration, loop, [&] {
+    return manager.is_registered() ? "" : "it is not registered with a JobManager";
+  });
   if (!endpoints->empty()) loop.Post([&] { exporter.KeepSampling(); });
   control.Start({.on_connected = [&] { loop.Post([&] { manager.OnConnected(); }); },
                  .on_message =
@@ -90,6 +94,7 @@ void Serve(const config::Configuration& configuration) {
   std::promise<void> idle;
   loop.Post([&] { manager.WhenIdle([&] { idle.set_value(); }); });
   idle.get_future().wait();
+  health.reset();
   endpoints.reset();
   loop.Stop();
 }

@@ -40,6 +40,7 @@ void TaskManager::OnMessage(proto::ToTaskManager message) {
   if (message.has_registered()) {
     const std::string& refusal = message.registered().refusal();
     if (!refusal.empty()) return dependencies_.runner.Die("the JobManager refused: " + refusal);
+    is_registered_ = true;
     log::Info("registered as {} with {} slots", registration_.taskmanager_id(),
               registration_.slots());
   } else if (message.has_deploy()) {
@@ -53,6 +54,7 @@ void TaskManager::OnMessage(proto::ToTaskManager message) {
 }
 
 void TaskManager::OnDisconnected() {
+  is_registered_ = false;
   ++heartbeat_schedule_;
   std::set<AttemptId> attempts;
   for (const auto& [address, task] : tasks_) attempts.insert(address.attempt);

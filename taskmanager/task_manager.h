@@ -53,6 +53,7 @@ class TaskManager {
 
   const config::Configuration& configuration() const { return configuration_; }
   const proto::Register& registration() const { return registration_; }
+  bool is_registered() const { return is_registered_; }
   const MemoryPool& network_memory() const { return network_memory_; }
   const std::map<TaskAddress, std::unique_ptr<Task>>& tasks() const { return tasks_; }
 
@@ -71,6 +72,7 @@ class TaskManager {
   MemoryPool network_memory_;
   std::map<TaskAddress, std::unique_ptr<Task>> tasks_;
   std::function<void()> when_idle_;
+  bool is_registered_ = false;
 
   std::uint64_t heartbeat_schedule_ = 0;  // Outdates the heartbeats scheduled before.
   std::optional<Instant> unanswered_since_;

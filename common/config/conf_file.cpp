@@ -8,6 +8,7 @@
 
 #include "api/error.h"
 #include "common/config/declaration.h"
+#include "common/config/environment.h"
 #include "common/config/keys.h"
 
 namespace weir::config {
@@ -72,7 +73,8 @@ stdfs::path FindConfFile(std::string_view conf) {
     if (path.empty() && value != nullptr) path = value;
   }
   if (path.empty()) {
-    path = ProgramDirectory().parent_path() / "conf";
+    const stdfs::path prefix = ProgramDirectory().parent_path();
+    path = prefix.filename() == "usr" ? prefix.parent_path() / "etc/weir" : prefix / "conf";
     if (!stdfs::exists(path)) return {};
   }
   return stdfs::is_directory(path) ? FindIn(path) : path;
@@ -85,6 +87,7 @@ Loaded Load(const stdfs::path& file, std::span<const std::string> overrides) {
     loaded.warnings = std::move(read.warnings);
     Apply(std::move(read.entries), loaded);
   }
+  Apply(ReadEnvironment(), loaded);
   std::vector<Entry> entries;
   for (const std::string& setting : overrides) {
     const std::size_t equals = setting.find('=');

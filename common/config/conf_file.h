@@ -28,7 +28,8 @@ struct ConfFile {
 ConfFile ReadConfFile(const std::filesystem::path& path);
 
 /// The file that `conf`, a file or a directory, names. If it is empty the directory is
-/// WEIR_CONF_DIR, FLINK_CONF_DIR or the installed one, and if there is none the result is empty.
+/// WEIR_CONF_DIR, FLINK_CONF_DIR or the installed one: conf/ beside bin/, or etc/weir beside usr/.
+/// If there is none the result is empty.
 std::filesystem::path FindConfFile(std::string_view conf);
 
 struct Loaded {
@@ -36,7 +37,7 @@ struct Loaded {
   std::vector<std::string> warnings;  ///< Each names its place.
 };
 
-/// Reads `file`, unless it is empty, then applies each `key=value` of `overrides`.
+/// Reads `file`, unless it is empty, then the environment, then each `key=value` of `overrides`.
 /// Throws UsageError, naming the file, line and key.
 Loaded Load(const std::filesystem::path& file, std::span<const std::string> overrides = {});
 

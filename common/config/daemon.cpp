@@ -1,6 +1,7 @@
 #include "common/config/daemon.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -9,9 +10,11 @@
 #include <vector>
 
 #include "api/error.h"
+#include "common/config/allowance.h"
 #include "common/config/conf_file.h"
 #include "common/config/keys.h"
 #include "common/config/logging.h"
+#include "common/config/own_address.h"
 #include "common/config/security_options.h"
 #include "common/log.h"
 
@@ -96,6 +99,16 @@ void AllowManyFiles() {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
+void KeepToAllowance(Configuration& configuration, DaemonKind kind) {
+  const Allowance allowance = ReadAllowance();
+  // The allocator's own rule, which it would apply to all the host's cores. Each arena holds on to
+  // freed memory.
+  mallopt(M_ARENA_MAX, static_cast<int>(8 * allowance.cores));
+  if (kind != DaemonKind::kTaskManager) return;
+  const std::string warning = FitMemory(configuration, allowance);
+  if (!warning.empty()) log::Warn("{}", warning);
+}
+
 }  // namespace
 
 int RunDaemon(std::string_view program, int argc, char** argv,
@@ -109,15 +122,17 @@ int RunDaemon(std::string_view program, int argc, char** argv,
     HandleSignals(arguments.parent);
     AllowManyFiles();
     const std::filesystem::path file = FindConfFile(arguments.conf);
-    const Loaded loaded = Load(file, arguments.overrides);
+    Loaded loaded = Load(file, arguments.overrides);
     SetUpLogging(loaded.configuration);
     log::Info("{} {} is starting with {}", program, Version(),
               file.empty() ? "the default configuration" : file.string());
     for (const std::string& warning : loaded.warnings) log::Warn("{}", warning);
     RequireSupportedByDaemon(loaded.configuration);
-    RequireGuardedPorts(loaded.configuration, program == "weir-jobmanager"
-                                                  ? DaemonKind::kJobManager
-                                                  : DaemonKind::kTaskManager);
+    const DaemonKind kind =
+        program == "weir-jobmanager" ? DaemonKind::kJobManager : DaemonKind::kTaskManager;
+    RequireGuardedPorts(loaded.configuration, kind);
+    FillInOwnAddress(loaded.configuration, kind);
+    KeepToAllowance(loaded.configuration, kind);
     serve(loaded.configuration);
     return 0;
   } catch (const UsageError& error) {

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string_view>
 
 #include "common/config/configuration.h"
 
 namespace weir::config {
+
+extern const Option<std::int64_t> kHealthPort;
 
 /// A daemon's `main`: reads the arguments and the configuration, sets up logging and signals, and
 /// calls `serve`. Call it before any thread starts. Returns the exit status: 0 once `serve` has

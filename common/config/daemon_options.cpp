@@ -1,3 +1,4 @@
+#include "common/config/daemon.h"
 #include "common/config/declaration.h"
 #include "common/config/file_system_options.h"
 #include "common/config/logging.h"
@@ -82,7 +83,8 @@ const Option<std::string> kTaskManagerHost = {
     addresses.Add({.key = "taskmanager.host",
                    .default_value = "127.0.0.1",
                    .scope = kDaemon,
-                   .description = "Where other TaskManagers find this one."})};
+                   .description = "Where other TaskManagers find this one. One that listens "
+                                  "beyond loopback [finds its own](deployment.md#addresses)."})};
 const Option<std::int64_t> kTaskManagerDataPort = {addresses.Add(
     {.key = "taskmanager.data.port",
      .type = kInt,
@@ -144,6 +146,15 @@ const Option<Duration> kTaskCancellationTimeout = {
                  .scope = kDaemon,
                  .description = "A TaskManager exits if a cancelled task has not stopped by then. "
                                 "With 0 it waits for ever."})};
+const Option<std::int64_t> kHealthPort = {daemons.Add(
+    {.key = "health.port",
+     .type = kInt,
+     .default_value = "0",
+     .min = "0",
+     .max = "65535",
+     .scope = kDaemon,
+     .description =
+         "The loopback port for [probes](deployment.md#probes). With 0 there is none."})};
 
 // Memory.
 const Option<std::int64_t> kProcessMemory = {memory.Add(

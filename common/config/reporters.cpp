@@ -36,7 +36,8 @@ const Declaration& kBindAddress = reporters.Add(
     {.key = "metrics.reporter.*.bind-address",
      .default_value = "127.0.0.1",
      .scope = kDaemon,
-     .description = "The interface that the endpoint listens on. It has no authentication."});
+     .description = "The interface that the endpoint listens on. Beyond loopback it needs "
+                    "[a token](security.md)."});
 const Declaration& kFilter =
     reporters.Add({.key = "metrics.reporter.*.filterLabelValueCharacters",
                    .type = kBool,

@@ -7,12 +7,14 @@
 #include <future>
 #include <mutex>
 
+#include "common/address.h"
 #include "common/config/daemon.h"
 #include "common/config/ha_options.h"
 #include "common/config/options.h"
 #include "common/config/values.h"
 #include "common/fs/path.h"
 #include "common/fs/remote/file_systems.h"
+#include "common/health/health_port.h"
 #include "common/library/library_store.h"
 #include "common/log.h"
 #include "common/metrics/prometheus/endpoints.h"
@@ -82,7 +84,10 @@ class Server {
 
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
-  ~Server() { EndTenure(); }
+  ~Server() {
+    EndTenure();
+    loop_.Stop();  // A probe that timed out may have left work, which uses the members below it.
+  }
 
   void Run() {
     auto control = ListenForTaskManagers(configuration_);
@@ -93,6 +98,7 @@ class Server {
                                                  loop_, [this] { return Scrape(); });
     const rest::HttpServer http(configuration_,
                                 [this](const rest::Request& request) { return Handle(request); });
+    const HealthPort health(configuration_, loop_, [this] { return ObstacleToWork(); });
     log::Info("Listening for TaskManagers on {}:{}, and for REST on {}:{}",
               configuration_.Get(config::kJobManagerBindHost), control_port,
               configuration_.Get(config::kRestBindAddress), http.port());
@@ -160,11 +166,20 @@ class Server {
   rest::Response Handle(const rest::Request& request) {
     if (const auto current = tenure()) return current->Handle(request);
     const auto leader = election_->leader();
-    if (!leader) return rest::HandleAsStandby(request, "");
-    const std::string& host = leader->rest_host;
-    const bool bare_ipv6 = host.find(':') != std::string::npos && !host.starts_with('[');
     return rest::HandleAsStandby(
-        request, fmt::format("{}:{}", bare_ipv6 ? "[" + host + "]" : host, leader->rest_port));
+        request, leader ? JoinHostAndPort(leader->rest_host, leader->rest_port) : "");
+  }
+
+  std::string ObstacleToWork() {
+    const auto current = tenure();
+    const JobManager* manager = current ? current->manager() : nullptr;
+    if (manager == nullptr) return "it is a standby";
+    try {
+      manager->RequireRecovered();
+      return "";
+    } catch (const Unavailable& obstacle) {
+      return obstacle.what();
+    }
   }
 
   metrics::Scrape Scrape() {

@@ -137,7 +137,8 @@ class ElementAccumulator final : public Accumulator {
     std::vector<Collection> moving;
     std::vector<Collection> targets;  // One for each value that moves.
     for (std::size_t i = 0; i < pairs.keys.size(); ++i) {
-      const auto [smaller, larger] = BySize(pairs.keys[i], pairs.PartsOf(i)[1], pairs.PartsOf(i)[0]);
+      const auto [smaller, larger] =
+          BySize(pairs.keys[i], pairs.PartsOf(i)[1], pairs.PartsOf(i)[0]);
       const auto count = static_cast<std::size_t>(smaller.size);
       if (count == 0 || targets.size() + count > kMaxValuesPerRound) continue;
       moving.push_back(smaller);

@@ -99,9 +99,11 @@ void ElementStore::MarkSeen(const Column& values, int64_t first_new_id) {
   // Writing these spares the backend a search for what cannot be there.
   members_.Clear();
   for (std::size_t i = 0; i < rows_.size(); ++i) {
-    if (collections_[i].LastInt() >= first_new_id) members_.Append(collections_[i], values, rows_[i]);
+    if (collections_[i].LastInt() >= first_new_id)
+      members_.Append(collections_[i], values, rows_[i]);
   }
-  seen_->Write(members_, std::vector(members_.size(), std::string_view(kUnseen.data(), kUnseen.size())));
+  seen_->Write(members_,
+               std::vector(members_.size(), std::string_view(kUnseen.data(), kUnseen.size())));
 
   members_.Clear();
   for (std::size_t i = 0; i < rows_.size(); ++i) members_.Append(collections_[i], values, rows_[i]);

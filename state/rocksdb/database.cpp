@@ -4,6 +4,7 @@
 #include <rocksdb/compaction_filter.h>
 #include <rocksdb/db.h>
 #include <rocksdb/listener.h>
+#include <rocksdb/perf_level.h>
 #include <rocksdb/sst_file_writer.h>
 #include <rocksdb/statistics.h>
 
@@ -16,6 +17,7 @@
 #include "api/error.h"
 #include "common/log.h"
 #include "state/rocksdb/native_metrics.h"
+#include "state/rocksdb/pinned_indexes.h"
 #include "state/rocksdb/stored_key.h"
 #include "state/rocksdb/tuning.h"
 #include "state/rocksdb/unsynced_env.h"
@@ -102,9 +104,6 @@ struct Database::Handles {
 
   /// Those of `states` first, then all others that exist.
   std::vector<rocksdb::ColumnFamilyDescriptor> Describe() {
-    options.env = &UnsyncedEnv();
-    if (remote != nullptr) remote->Serve(options);
-    options.info_log = std::make_shared<DebugLog>();
     std::vector<std::string> others = {rocksdb::kDefaultColumnFamilyName};
     if (options.env->FileExists(directory->PathOf("CURRENT")).ok()) {
       Check(rocksdb::DB::ListColumnFamilies(options, directory->path(), &others), "open");
@@ -130,6 +129,7 @@ struct Database::Handles {
   std::unique_ptr<rocksdb::DB> db;
   std::vector<rocksdb::ColumnFamilyHandle*> families;
   std::atomic<bool> hurried = false;
+  mutable std::atomic<std::uint64_t> batches = 0;
 };
 
 Database::Database(Files files, std::span<const StoredState> states, RemoteTables* remote,
@@ -143,13 +143,17 @@ Database::Database(Files files, std::span<const StoredState> states, RemoteTable
   if (tuning == nullptr) {
     h.options.num_levels = kMostLevels;
   } else {
-    h.options = Tune(tuning->configuration, tuning->memory, tuning->options_factory);
+    h.options = Tune(tuning->configuration, *tuning->memory, tuning->options_factory);
     h.options.create_if_missing = true;
     h.options.create_missing_column_families = true;
     h.options.listeners.push_back(h.listener);
     if (NeedsStatistics(tuning->configuration))
       h.options.statistics = rocksdb::CreateDBStatistics();
   }
+  h.options.env = &UnsyncedEnv();
+  h.options.info_log = std::make_shared<DebugLog>();
+  if (remote != nullptr) remote->Serve(h.options);
+  if (tuning != nullptr && !getenv("NOPIN")) PinIndexes(h.options, tuning->memory);
   const auto descriptors = h.Describe();
   const std::string& path = h.directory->path();
   rocksdb::DB* db = nullptr;
@@ -174,8 +178,15 @@ void Database::Get(Family family, std::span<const std::string_view> keys, const 
   std::vector<rocksdb::Status> statuses(values.size());
   for (std::size_t first = 0; first < keys.size(); first += values.size()) {
     const std::size_t count = std::min(values.size(), keys.size() - first);
+    rocksdb::ReadOptions options;
+    static const int every = getenv("FILL") ? atoi(getenv("FILL")) : 1;
+    static const bool noperf = getenv("NOPERF"), nosum = getenv("NOSUM");
+    if (noperf) rocksdb::SetPerfLevel(rocksdb::kDisable);
+    options.verify_checksums = !nosum;
+    options.fill_cache = count < 16 || ++h.batches % every == 0;
     const auto read = [&] {
-      h.db->MultiGet({}, h.families[family], count, &slices[first], values.data(), statuses.data());
+      h.db->MultiGet(options, h.families[family], count, &slices[first], values.data(),
+                     statuses.data());
     };
     if (!skipped || h.remote == nullptr) {
       read();

@@ -77,7 +77,7 @@ class Database {
   };
   struct Tuning {
     const config::Configuration& configuration;
-    const MemoryBudget& memory;
+    std::shared_ptr<const MemoryBudget> memory;
     RocksDbOptionsFactory options_factory = nullptr;
   };
 

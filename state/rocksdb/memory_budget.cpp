@@ -27,6 +27,14 @@ MemoryBudget::MemoryBudget(std::size_t total_bytes, double write_buffer_ratio,
 
 MemoryBudget::~MemoryBudget() = default;
 
+bool MemoryBudget::CanPin(std::size_t size_bytes) const {
+  const std::size_t capacity = block_cache_->GetCapacity();
+  const std::size_t for_reads = capacity - std::min(capacity, write_buffers_->buffer_size());
+  // What is charged for write buffers counts as pinned too.
+  return block_cache_->GetPinnedUsage() + size_bytes <=
+         write_buffers_->dummy_entries_in_cache_usage() + for_reads / 4 * 3;
+}
+
 MemoryBudget::Account::Account(std::shared_ptr<MemoryBudget> budget) : budget_(std::move(budget)) {
   ++budget_->accounts_;
 }

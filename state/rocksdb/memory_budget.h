@@ -20,6 +20,8 @@ class MemoryBudget {
   ~MemoryBudget();
 
   const std::shared_ptr<rocksdb::Cache>& block_cache() const { return block_cache_; }
+  /// Whether that many more bytes may stay in the cache, and still leave room for data blocks.
+  bool CanPin(std::size_t size_bytes) const;
 
   /// One backend's part of the write buffers. Threading: the task's thread.
   class Account {

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "api/error.h"
+#include "common/config/allowance.h"
 #include "common/config/forst_options.h"
 #include "common/config/options.h"
 #include "state/hashmap/hashmap_backend.h"
@@ -168,7 +169,7 @@ class RocksDbBackend final : public KeyedBackend, private RemoteReads {
                   .remote = resources_.remote.get(),
                   .borrowed = !source.owned_checkpoint};
     const std::int64_t threads = configuration_.Get(config::kRocksDbTransferThreads);
-    if (!access_) how.threads = threads < 0 ? std::thread::hardware_concurrency() : threads;
+    if (!access_) how.threads = threads < 0 ? config::ReadAllowance().cores : threads;
     Open(Retrieve(databases, how));
     if (!source.owned_checkpoint || source.state.parallelism() != shared_->subtask.parallelism) {
       return;
@@ -182,7 +183,7 @@ class RocksDbBackend final : public KeyedBackend, private RemoteReads {
 
   /// Before any use, so the queue is empty.
   void Open(std::vector<Database::Files> shards) {
-    const Database::Tuning tuning{configuration_, *resources_.memory, options_factory_};
+    const Database::Tuning tuning{configuration_, resources_.memory, options_factory_};
     shared_->database = std::make_unique<ShardedDatabase>(std::move(shards), stored_states_,
                                                           resources_.remote.get(), &tuning);
     states_.clear();

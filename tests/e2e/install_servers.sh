@@ -6,10 +6,16 @@ here=$(cd "$(dirname "$0")" && pwd)
 readonly here destination=$here/../../build/servers
 
 # Each install_NAME fills the directory $1, which does not exist yet.
-servers=(minio hdfs kafka)
+servers=(minio hdfs kafka containers)
 
 install_minio() {
   micromamba create --quiet --yes --prefix "$1" --channel conda-forge minio-server
+}
+
+# What checks the files in deploy/.
+install_containers() {
+  micromamba create --quiet --yes --prefix "$1" --channel conda-forge \
+    docker-compose etcd kubernetes-server
 }
 
 # fetch_jars POM DIRECTORY

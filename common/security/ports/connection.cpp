@@ -68,7 +68,7 @@ Async<> Connection::Write(std::span<const asio::const_buffer> pieces) {
 Async<> Connection::Leave() {
   CloseAfter(std::chrono::seconds(2));
   error_code error;
-  const auto noting_errors = asio::redirect_error(use_awaitable, error);
+  auto noting_errors = asio::redirect_error(use_awaitable, error);
   if (tls_ && SSL_is_init_finished(tls_->stream.native_handle()) != 0) {
     co_await tls_->stream.async_shutdown(noting_errors);
   }

@@ -46,7 +46,7 @@ class HeldWriter {
   }
 
   testing::TemporaryDirectory directory;
-  MemoryBudget memory{1 << 20, 0.5, 0.1};
+  std::shared_ptr<MemoryBudget> memory = std::make_shared<MemoryBudget>(1 << 20, 0.5, 0.1);
   ShardedDatabase database = [this] {
     std::vector<Database::Files> shards;
     shards.push_back({std::make_unique<ScratchDirectory>(directory.path())});

@@ -319,7 +319,9 @@ class StreamExecutionEnvironment:
             if error.status not in (400, 409, 413):
                 raise
             if error.status == 400 and not all(rest.has_library(it["sha256"]) for it in libraries):
-                return self._submit(job_name, attach)  # To one that has taken over since the upload.
+                return self._submit(
+                    job_name, attach
+                )  # To one that has taken over since the upload.
             raise InvalidJobError(located(str(error))) from None
         for warning in answer["warnings"]:
             warnings.warn(located(warning), WeirWarning, stacklevel=3)

@@ -1,0 +1,1 @@
+complete --command weir --arguments '(weir --complete (commandline --current-process --tokenize --cut-at-cursor))'
