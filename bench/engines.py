@@ -342,7 +342,7 @@ class Weir(Cluster):
         descriptor = HERE / "jobs" / f"{job}.yaml"
         command = [self.program("weir"), "run", str(descriptor), "-d", "-m", self.address]
         if job.endswith("-cpp"):
-            library = Path(self.program("weir")).parents[1] / "lib/librunning_sum.so"
+            library = Path(self.program("weir")).parents[1] / "lib/libbench_operators.so"
             command += ["--param", f"library={library}"]
         for flag, settings in ("--param", params), ("-D", config):
             for key, value in (settings or {}).items():

@@ -1,4 +1,4 @@
-"""Two costs that should stay negligible: a checkpoint's synchronous part, and a scrape."""
+"""What should stay small: a checkpoint's synchronous part, a scrape, latency and idling."""
 
 import http.client
 import re
@@ -63,7 +63,28 @@ def scrape_costs(scrapes: int = 300) -> tuple[float, float]:
         return (cluster.cpu_seconds() - before) / scrapes, size / scrapes
 
 
+def latencies(*quantiles: float) -> list[int]:
+    """Microseconds across two shuffles, at 1,000 rows a second for 15 s."""
+    with Weir(COMMON) as cluster:
+        job = cluster.submit("two-shuffles-cpp")
+        cluster.await_running(job)
+        time.sleep(15)
+        counts = cluster.accumulators(job)
+    ages = sorted(int(age) for age, rows in counts.items() if age.isdecimal() for _ in range(rows))
+    return [ages[int(quantile * len(ages))] for quantile in quantiles]
+
+
+def idle_load(seconds: int = 20) -> float:
+    """The share of a core that all three daemons use, with default settings and no job."""
+    with Weir() as cluster:
+        before = cluster.cpu_seconds()
+        time.sleep(seconds)
+        return (cluster.cpu_seconds() - before) / seconds
+
+
 def main() -> None:
+    print("two shuffles take {} us at p50 and {} us at p99".format(*latencies(0.5, 0.99)))
+    print(f"an idle cluster uses {idle_load():.2%} of a core")
     for backend in "hashmap", "rocksdb":
         for keys in 500_000, 5_000_000:
             micros = synchronous_part(backend, keys) * 1e6

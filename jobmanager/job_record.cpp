@@ -139,7 +139,8 @@ void Job::LoadCheckpoints() {
   const auto points = std::make_shared<std::vector<CompletedCheckpoint>>();
   const auto superseded = std::make_shared<std::optional<CompletedCheckpoint>>();
   // The leader before may have begun to delete them.
-  const bool needs_latest = !ending_ || WhatToKeep() == CheckpointStore::Keep::kEverything;
+  const bool needs_latest = unloaded_->ending() == proto::JobRecord::NOT_ENDING ||
+                            WhatToKeep() == CheckpointStore::Keep::kEverything;
   const auto load = [points, superseded, needs_latest, environment = environment_,
                      record = *unloaded_, directory = settings_.checkpoints.DirectoryOfJob(id_)] {
     *points = LoadRecoveryPoints(environment, record, directory, needs_latest);

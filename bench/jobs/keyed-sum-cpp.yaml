@@ -1,7 +1,7 @@
-# keyed-sum, with the sum written in C++ a row at a time (cpp/running_sum.cpp).
+# keyed-sum, with the sum written in C++ a row at a time (cpp/operators.cpp).
 name: keyed-sum-cpp
 parallelism: 2
-parameters: {rows: 10000000, keys: 1000000, library: build/lib/librunning_sum.so}
+parameters: {rows: 10000000, keys: 1000000, library: build/lib/libbench_operators.so}
 libraries: ["${library}"]
 operators:
   - id: ids

@@ -2,6 +2,7 @@
 
 #include <rocksdb/options.h>
 #include <rocksdb/table.h>
+#include <rocksdb/utilities/options_type.h>
 
 namespace weir::state {
 namespace {
@@ -20,15 +21,18 @@ class PinningTableFactory final : public rocksdb::TableFactory {
     table.metadata_cache_options.partition_pinning = rocksdb::PinningTier::kAll;
     table.metadata_cache_options.unpartitioned_pinning = rocksdb::PinningTier::kAll;
     pinning_.reset(rocksdb::NewBlockBasedTableFactory(table));
+    // So that RocksDB validates the table options, and lists them in its OPTIONS file.
+    using rocksdb::OptionTypeInfo;
+    static const std::unordered_map<std::string, OptionTypeInfo> kTypes = {
+        {"plain",
+         OptionTypeInfo::AsCustomSharedPtr<TableFactory>(
+             0, rocksdb::OptionVerificationType::kByName, rocksdb::OptionTypeFlags::kNone)}};
+    RegisterOptions("plain", &plain_, &kTypes);
   }
 
   const char* Name() const override { return "PinningTable"; }
   const Customizable* Inner() const override { return plain_.get(); }
   bool IsDeleteRangeSupported() const override { return plain_->IsDeleteRangeSupported(); }
-  rocksdb::Status ValidateOptions(const rocksdb::DBOptions& database,
-                                  const rocksdb::ColumnFamilyOptions& family) const override {
-    return plain_->ValidateOptions(database, family);
-  }
   rocksdb::TableBuilder* NewTableBuilder(const rocksdb::TableBuilderOptions& options,
                                          rocksdb::WritableFileWriter* file) const override {
     return plain_->NewTableBuilder(options, file);

@@ -32,7 +32,7 @@ proto::SubtaskState Select(const proto::OperatorState& stored, const proto::Subt
   proto::SubtaskState selected;
   selected.set_index(old.index);
   selected.set_watermark(state.watermark());
-  *selected.mutable_earlier_watermarks() = state.earlier_watermarks();
+  if (shares_lanes) *selected.mutable_earlier_watermarks() = state.earlier_watermarks();
   if (shares_keys) {
     *selected.mutable_keyed() = state.keyed();
     *selected.mutable_native_files() = state.native_files();

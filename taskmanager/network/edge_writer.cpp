@@ -24,17 +24,21 @@ EdgeWriter::EdgeWriter(const Edge& edge, AttemptId attempt, Subtask sender,
     channels_.push_back({{attempt, edge.to_vertex, receiver}, links[receiver]});
   }
   by_channel_.resize(channels_.size());
-}
-
-void EdgeWriter::OnCredit(std::uint32_t receiver, std::uint64_t bytes) {
-  channels_.at(receiver - channels_.front().to.subtask).credit_bytes +=
-      static_cast<std::int64_t>(bytes);
   UpdateAllowance();
 }
 
+void EdgeWriter::OnCredit(std::uint32_t receiver, std::uint64_t bytes) {
+  std::int64_t& credit = channels_.at(receiver - channels_.front().to.subtask).credit_bytes;
+  const bool had_least = credit == least_credit_bytes_;
+  credit += static_cast<std::int64_t>(bytes);
+  // Looking at every channel for each one's credit would be quadratic.
+  if (had_least && --channels_with_least_ == 0) UpdateAllowance();
+}
+
 void EdgeWriter::UpdateAllowance() {
-  const std::int64_t least = std::ranges::min(channels_, {}, &Channel::credit_bytes).credit_bytes;
-  allowance_bytes_ = static_cast<std::size_t>(std::max<std::int64_t>(least, 0)) *
+  least_credit_bytes_ = std::ranges::min(channels_, {}, &Channel::credit_bytes).credit_bytes;
+  channels_with_least_ = std::ranges::count(channels_, least_credit_bytes_, &Channel::credit_bytes);
+  allowance_bytes_ = static_cast<std::size_t>(std::max<std::int64_t>(least_credit_bytes_, 0)) *
                      (broadcast_ ? 1 : channels_.size());
 }
 

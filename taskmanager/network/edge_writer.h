@@ -60,6 +60,8 @@ class EdgeWriter {
   Totals totals_;
   Partitioner partitioner_;
   std::vector<Channel> channels_;
+  std::int64_t least_credit_bytes_ = 0;
+  std::size_t channels_with_least_ = 0;
   std::size_t allowance_bytes_ = 0;  // What can be sent if the rows spread evenly.
 
   std::vector<Batch> rows_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <list>
 #include <variant>
 #include <vector>
 
@@ -52,7 +52,8 @@ class InputQueue {
   }
   void MergeSmallFrames(std::size_t limit);
 
-  std::deque<std::variant<Rows, StreamStatus, CheckpointId>> elements_;
+  // An empty deque holds 576 bytes, and a task has a queue for each sender.
+  std::list<std::variant<Rows, StreamStatus, CheckpointId>> elements_;
   std::uint64_t charge_bytes_ = 0;
 };
 

@@ -12,11 +12,10 @@ namespace weir::taskmanager {
 /// have not ended are idle, it is the latest of those, and the operator is idle too.
 class StatusValve {
  public:
-  void AddChannel(std::size_t input, bool has_event_time) {
-    channels_.push_back({input, has_event_time});
-  }
+  /// Before the first Update.
+  void AddChannel(std::size_t input, bool has_event_time);
 
-  /// Returns the channel's input if this ended it.
+  /// Returns the channel's input if this ended it. Its cost is logarithmic in the channels.
   std::optional<std::size_t> Update(std::size_t channel, StreamStatus status);
   StreamStatus combined() const { return combined_; }
 
@@ -24,12 +23,25 @@ class StatusValve {
   struct Channel {
     std::size_t input = 0;
     bool has_event_time = false;
-    StreamStatus status;
+    bool ended = false;
   };
 
+  /// Of some channels with event time, leaving out those at the end of time.
+  struct Summary {
+    Timestamp least_active = kMaxTimestamp;
+    std::optional<Timestamp> latest_idle;
+  };
+
+  static Summary Summarise(const Channel& channel, StreamStatus status);
+  void PlantTree();
+  void Join(std::size_t node);
   StreamStatus Combine() const;
 
   std::vector<Channel> channels_;
+  std::vector<std::size_t> open_by_input_;
+  bool has_event_time_ = false;
+  /// Node n covers nodes 2n and 2n + 1. The root is 1, and the second half are the channels.
+  std::vector<Summary> tree_;
   StreamStatus combined_;
 };
 

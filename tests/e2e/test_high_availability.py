@@ -154,7 +154,7 @@ def test_a_second_jobmanager_waits_for_the_lock_even_while_the_first_is_paused(t
 
 
 def test_standbys_take_over_from_a_paused_and_from_a_killed_leader(zookeeper, tmp_path):
-    secret = {"fs.s3a.secret.key": "never-stored"}
+    secret = {"fs.s3a.access.key": "anyone", "fs.s3a.secret.key": "never-stored"}
     with Rig(tmp_path, on_zookeeper(zookeeper, tmp_path) | secret) as rig, Candidate(rig) as second:
         first = Candidate(rig, first=True)
         job = Ledger(rig, 9000, params=STEADY)
@@ -194,7 +194,7 @@ def test_a_submission_that_is_repeated_at_once_runs_once(tmp_path):
         submit = lambda _: rig.request("POST", f"/jobs?jobid={'a' * 32}", descriptor)  # noqa: E731
         assert {answer["jobid"] for answer in pool.map(submit, range(4))} == {"a" * 32}
         rig.await_finished("a" * 32)
-        same_bag("ids", committed(tmp_path / "out"), [[str(n)] for n in range(10)])
+        same_bag("ids", (int(n) for (n,) in committed(tmp_path / "out")), range(10))
 
 
 def test_a_store_that_an_earlier_build_wrote_is_recovered(tmp_path):
@@ -218,5 +218,5 @@ def test_losing_a_taskmanager_restarts_only_its_region(tmp_path):
         job.await_restore(None)
         assert [subtask["attempt"] for subtask in rig.get(subtasks)["subtasks"]] == [1, 0]
         job.await_state("FINISHED")
-        same_bag("ids", committed(job.output), [[str(n)] for n in range(4000)])
+        same_bag("ids", (int(n) for (n,) in committed(job.output)), range(4000))
         assert not list(job.output.glob(".*"))

@@ -358,7 +358,7 @@ def test_an_upload_is_named_by_its_content_alone(tmp_path):
 
 @pytest.mark.parametrize("daemon", ["jobmanager", "taskmanager"])
 def test_either_daemon_can_switch_job_libraries_off(tmp_path, daemon):
-    library = Path(Weir.program("weir")).parents[1] / "lib/librunning_sum.so"
+    library = Path(Weir.program("weir")).parents[1] / "lib/libbench_operators.so"
     descriptor = tmp_path / "job.json"
     descriptor.write_text(json.dumps(SHUFFLE | {"parallelism": 1, "libraries": [str(library)]}))
     with Rig(tmp_path, {"restart-strategy.type": "none"}, taskmanagers=1) as rig:
@@ -377,6 +377,7 @@ def test_either_daemon_can_switch_job_libraries_off(tmp_path, daemon):
 def test_secrets_are_hidden(tmp_path):
     secrets = {"s3.secret-key": "hush-cluster", "security.ssl.key-password": "hush-store"}
     config = secrets | {"s3.endpoint": f"http://me:hush-url@{LOOPBACK}:1", "log.level": "debug"}
+    config["s3.access-key"] = "anyone"
     job = SHUFFLE | {"parallelism": 1, "config": {"my.password": "hush-job"}}
     with Rig(tmp_path, config, taskmanagers=1) as rig:
         submitted = rig.post("/jobs", job)

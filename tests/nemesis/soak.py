@@ -39,7 +39,7 @@ class Usage(NamedTuple):
 class Sample(NamedTuple):
     jobs: int
     daemons: dict[str, Usage]
-    files: int  # and directories, in `io.tmp.dirs` and the checkpoint directory
+    files: int  # in `io.tmp.dirs` and the checkpoint directory
 
 
 def usage(daemon: Daemon) -> Usage:
@@ -56,8 +56,9 @@ def sample(rig: Rig, jobs: int) -> Sample:
     for _ in range(10):
         time.sleep(0.1)
         seen.append([usage(daemon) for daemon in rig.daemons])
-        walks = (*os.walk(rig.data / "tmp"), *os.walk(rig.checkpoints))
-        files.append(sum(len(directories) + len(names) for _, directories, names in walks))
+        local = sum(len(folders) + len(names) for _, folders, names in os.walk(rig.data / "tmp"))
+        # As in Flink, a job's empty checkpoint directory stays.
+        files.append(local + sum(len(names) for _, _, names in os.walk(rig.checkpoints)))
     least = [Usage(*map(min, zip(*usages, strict=True))) for usages in zip(*seen, strict=True)]
     return Sample(jobs, {d.name: u for d, u in zip(rig.daemons, least, strict=True)}, min(files))
 

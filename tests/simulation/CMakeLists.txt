@@ -1,4 +1,5 @@
-weir_library(weir_simulation USES weir_jobmanager_core weir_taskmanager_core weir_plan weir_operators)
+weir_library(weir_simulation FLAT
+  USES weir_jobmanager_core weir_taskmanager_core weir_plan weir_operators)
 weir_program(weir-simulate weir_simulation)
 # More optimisation of the harness costs more time than it saves.
 target_compile_options(weir_simulation PRIVATE -O1)

@@ -213,10 +213,14 @@ void Probes::Declare(proto::JobGraph& graph) {
   for (proto::OperatorNode& node : *graph.mutable_operators()) {
     *node.add_states() = ToProto(StateSpec{std::string(kWitnessState), StateKind::kUnion});
     *node.add_states() = ToProto(StateSpec{std::string(kAppliedState), StateKind::kBroadcast});
+    for (proto::Input& input : *node.mutable_inputs()) {
+      input.mutable_schema()->MergeFrom(ToProto(Schema{{"probe-stamp", Type::kBigInt}}));
+    }
   }
 }
 
-Blueprint Probes::Define(std::string_view type, const Definition& definition) {
+Blueprint Probes::Define(std::string_view type, Definition definition) {
+  for (StreamType& input : definition.inputs) input.schema.pop_back();
   Blueprint blueprint = operators::Define(type, definition, {});
   blueprint.create = [this, definition, create = std::move(blueprint.create)] {
     return std::make_unique<Probe>(*this, create(), definition);

@@ -26,7 +26,7 @@ class Probes {
 
   /// Adds the probes' own state to every operator.
   static void Declare(proto::JobGraph& graph);
-  Blueprint Define(std::string_view type, const Definition& definition);
+  Blueprint Define(std::string_view type, Definition definition);
 
   /// The task that `head` leads has invited live rows.
   void OnCredit(Instance head) { credited_.insert(std::move(head)); }
