@@ -4,7 +4,6 @@
 #include <rocksdb/compaction_filter.h>
 #include <rocksdb/db.h>
 #include <rocksdb/listener.h>
-#include <rocksdb/perf_level.h>
 #include <rocksdb/sst_file_writer.h>
 #include <rocksdb/statistics.h>
 
@@ -129,7 +128,6 @@ struct Database::Handles {
   std::unique_ptr<rocksdb::DB> db;
   std::vector<rocksdb::ColumnFamilyHandle*> families;
   std::atomic<bool> hurried = false;
-  mutable std::atomic<std::uint64_t> batches = 0;
 };
 
 Database::Database(Files files, std::span<const StoredState> states, RemoteTables* remote,
@@ -153,7 +151,7 @@ Database::Database(Files files, std::span<const StoredState> states, RemoteTable
   h.options.env = &UnsyncedEnv();
   h.options.info_log = std::make_shared<DebugLog>();
   if (remote != nullptr) remote->Serve(h.options);
-  if (tuning != nullptr && !getenv("NOPIN")) PinIndexes(h.options, tuning->memory);
+  if (tuning != nullptr) PinIndexes(h.options, tuning->memory);
   const auto descriptors = h.Describe();
   const std::string& path = h.directory->path();
   rocksdb::DB* db = nullptr;
@@ -178,15 +176,8 @@ void Database::Get(Family family, std::span<const std::string_view> keys, const 
   std::vector<rocksdb::Status> statuses(values.size());
   for (std::size_t first = 0; first < keys.size(); first += values.size()) {
     const std::size_t count = std::min(values.size(), keys.size() - first);
-    rocksdb::ReadOptions options;
-    static const int every = getenv("FILL") ? atoi(getenv("FILL")) : 1;
-    static const bool noperf = getenv("NOPERF"), nosum = getenv("NOSUM");
-    if (noperf) rocksdb::SetPerfLevel(rocksdb::kDisable);
-    options.verify_checksums = !nosum;
-    options.fill_cache = count < 16 || ++h.batches % every == 0;
     const auto read = [&] {
-      h.db->MultiGet(options, h.families[family], count, &slices[first], values.data(),
-                     statuses.data());
+      h.db->MultiGet({}, h.families[family], count, &slices[first], values.data(), statuses.data());
     };
     if (!skipped || h.remote == nullptr) {
       read();

@@ -62,6 +62,12 @@ rocksdb::Options FromKeys(const Configuration& configuration) {
   options.compaction_style = configuration.Get(kRocksDbCompactionStyle) == "LEVEL"
                                  ? rocksdb::kCompactionStyleLevel
                                  : rocksdb::kCompactionStyleUniversal;
+  if (options.compaction_style == rocksdb::kCompactionStyleUniversal) {
+    // Fewer and wider merges. With its filter in memory, one more file costs a read little.
+    options.level0_file_num_compaction_trigger = 8;
+    options.compaction_options_universal.size_ratio = 30;
+    options.compaction_options_universal.min_merge_width = 4;
+  }
   options.level_compaction_dynamic_level_bytes = configuration.Get(kRocksDbDynamicLevelSize);
   options.max_bytes_for_level_base = configuration.Get(kRocksDbLevelBaseSize);
   options.target_file_size_base = configuration.Get(kRocksDbTargetFileSize);

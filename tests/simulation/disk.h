@@ -38,8 +38,8 @@ class Disk final : public FileSystem {
   const Entries& entries() const { return entries_; }
 
   /// Called when a file has got its name by renaming, and when one is about to lose its name.
-  std::function<void(const std::string& path)> on_renamed;
-  std::function<void(const std::string& path)> on_removing;
+  std::function<void(const std::string& path)> on_renamed = [](const std::string&) {};
+  std::function<void(const std::string& path)> on_removing = [](const std::string&) {};
 
   /// Until then every operation through a Mount fails, or each that needs room.
   Instant away_until{};
