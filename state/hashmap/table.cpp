@@ -9,7 +9,7 @@ namespace weir::state {
 namespace {
 
 // How many keys ahead each stage of the pipeline runs.
-constexpr std::size_t kLookahead = 16;
+constexpr std::size_t kLookahead = 32;
 
 std::uint64_t LoadWord(const char* bytes) {
   std::uint64_t word = 0;

@@ -8,6 +8,7 @@ namespace {
 
 // Charged per frame, so that credit also bounds the bookkeeping of many tiny ones.
 constexpr std::size_t kFrameOverheadBytes = 128;
+constexpr std::size_t kMaxPartsGathered = 64;
 
 }  // namespace
 
@@ -24,6 +25,9 @@ EdgeWriter::EdgeWriter(const Edge& edge, AttemptId attempt, Subtask sender,
     channels_.push_back({{attempt, edge.to_vertex, receiver}, links[receiver]});
   }
   by_channel_.resize(channels_.size());
+  // A message costs a system call and a wake-up, so each channel's part should not be tiny.
+  const std::size_t parts = broadcast_ ? 1 : std::min(channels_.size(), kMaxPartsGathered);
+  gathered_bytes_ = std::max(max_slice_bytes_ / 2, parts * settings.segment_bytes / 2);
   UpdateAllowance();
 }
 
@@ -48,7 +52,7 @@ std::size_t EdgeWriter::room_bytes() const {
 
 void EdgeWriter::Write(Batch rows) {
   const std::size_t size_bytes = rows.size_bytes();
-  const std::size_t full_bytes = std::min(allowance_bytes_, max_slice_bytes_ / 2);
+  const std::size_t full_bytes = std::min(allowance_bytes_, gathered_bytes_);
   if (size_bytes >= full_bytes && !rows_.empty()) Flush();  // Rather than copy a full frame.
   totals_.rows.Add(rows.size());
   rows_bytes_ += size_bytes;

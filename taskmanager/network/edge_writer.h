@@ -57,6 +57,7 @@ class EdgeWriter {
   std::uint32_t sender_;
   bool broadcast_;
   std::size_t max_slice_bytes_;
+  std::size_t gathered_bytes_ = 0;  // What makes a full frame, given the credit.
   Totals totals_;
   Partitioner partitioner_;
   std::vector<Channel> channels_;

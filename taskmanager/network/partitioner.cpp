@@ -50,27 +50,40 @@ void Partitioner::SplitByLane(const Batch& rows, std::span<Batch> by_channel) {
     by_channel[0] = rows;
     return;
   }
-  // A counting sort of the rows' positions.
   const auto size = static_cast<std::uint32_t>(rows.size());
   owners_.resize(size);
-  order_.resize(size);
-  ends_.assign(channels, 0);
-  const Lane* lanes = rows.lanes().data();
-  for (std::uint32_t row = 0; row < size; ++row) {
-    const Lane lane = lanes[row];
-    owners_[row] = IsSplit(lane)
-                       ? static_cast<std::uint16_t>(LaneOwner(lane, channels, key_groups_))
-                       : key_group_owners_[LaneNumber(lane)];
-    ++ends_[owners_[row]];
-  }
-  std::exclusive_scan(ends_.begin(), ends_.end(), ends_.begin(), 0U);
-  for (std::uint32_t row = 0; row < size; ++row) order_[ends_[owners_[row]]++] = row;
-
+  std::ranges::transform(rows.lanes(), owners_.begin(), [&](Lane lane) {
+    return IsSplit(lane) ? static_cast<std::uint16_t>(LaneOwner(lane, channels, key_groups_))
+                         : key_group_owners_[LaneNumber(lane)];
+  });
+  SortByOwner(channels);
   std::uint32_t start = 0;
   for (std::uint32_t channel = 0; channel < channels; start = ends_[channel++]) {
     const RowIndices owned(order_.data() + start, ends_[channel] - start);
     if (!owned.empty()) by_channel[channel] = owned.size() == size ? rows : rows.Take(owned);
   }
+}
+
+void Partitioner::SortByOwner(std::uint32_t channels) {
+  const auto size = static_cast<std::uint32_t>(owners_.size());
+  order_.resize(size + 1);
+  ends_.assign(channels, 0);
+  const std::uint16_t* owners = owners_.data();
+  std::uint32_t* order = order_.data();
+  // With few counters, each step of a counting sort would wait for the store of the one before.
+  constexpr std::uint32_t kFewChannels = 4;
+  if (channels <= kFewChannels) {
+    for (std::uint32_t channel = 0, end = 0; channel < channels; ends_[channel++] = end) {
+      for (std::uint32_t row = 0; row < size; ++row) {
+        order[end] = row;
+        end += owners[row] == channel ? 1 : 0;
+      }
+    }
+    return;
+  }
+  for (std::uint32_t row = 0; row < size; ++row) ++ends_[owners[row]];
+  std::exclusive_scan(ends_.begin(), ends_.end(), ends_.begin(), 0U);
+  for (std::uint32_t row = 0; row < size; ++row) order[ends_[owners[row]]++] = row;
 }
 
 void Partitioner::SplitEvenly(const Batch& rows, std::span<Batch> by_channel) {

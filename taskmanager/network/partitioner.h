@@ -19,6 +19,8 @@ class Partitioner {
  private:
   Batch WithKeyGroups(const Batch& rows);
   void SplitByLane(const Batch& rows, std::span<Batch> by_channel);
+  /// Fills `order_` with the rows' positions, and `ends_` with where each channel's end.
+  void SortByOwner(std::uint32_t channels);
   void SplitEvenly(const Batch& rows, std::span<Batch> by_channel);
 
   proto::Exchange exchange_;
