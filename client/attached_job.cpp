@@ -135,12 +135,18 @@ class Follower {
     if (progress_.Due(now)) ShowProgress(now, status);
   }
 
+  std::uint64_t SumOverSources(const JobStatus& status, const std::string& metric) {
+    std::uint64_t sum = 0;
+    for (const std::string& vertex : status.vertices) {
+      sum += rest_.Sum(job_, vertex, attachment_.sources, metric);
+    }
+    return sum;
+  }
+
   void ShowProgress(Duration now, const JobStatus& status) {
     std::uint64_t rows = 0;
     try {
-      for (const std::string& vertex : status.vertices) {
-        rows += rest_.RowsEmitted(job_, vertex, attachment_.sources);
-      }
+      rows = SumOverSources(status, "numRecordsOut");
     } catch (const Unreachable&) {
       throw;
     } catch (const Error&) {
@@ -173,6 +179,10 @@ class Follower {
     if (output_closed_) throw Error("cannot write the job's output to standard output");
     if (status.state != "FINISHED") {
       throw Error(fmt::format("job {} ended as {}", job_, status.state));
+    }
+    if (const std::uint64_t skipped = SumOverSources(status, "numRecordsInErrors"); skipped > 0) {
+      Say(fmt::format("warning: bad rows that were skipped{}: {}. A source's ID.errors has them",
+                      failures.empty() ? "" : " since the last restart", skipped));
     }
     Say(fmt::format("Job with JobID {} has finished.", job_));
     Say(fmt::format("Job Runtime: {} ms", status.age.count()));

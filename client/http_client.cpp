@@ -1,6 +1,5 @@
 #include "client/http_client.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <curl/curl.h>
 #include <fmt/core.h>
@@ -52,10 +51,6 @@ class Transfer {
     long status = 0;
     curl_easy_getinfo(handle_.get(), CURLINFO_RESPONSE_CODE, &status);
     answer_.status = static_cast<int>(status);
-    for (curl_header* field = nullptr;
-         (field = curl_easy_nextheader(handle_.get(), CURLH_HEADER, -1, field)) != nullptr;) {
-      answer_.fields[absl::AsciiStrToLower(field->name)] = field->value;
-    }
     return std::move(answer_);
   }
 

@@ -25,7 +25,6 @@ struct HttpCall {
 
 struct HttpAnswer {
   int status = 0;
-  HttpFields fields;
   std::string body;
 };
 

@@ -131,9 +131,11 @@ void RescaleJob(const Arguments& arguments) {
           "'weir checkpoints {0}' says why",
           arguments.job, status.parallelism));
     }
-    if (!status.waiting.empty() && status.waiting != waiting) {
-      fmt::print(stderr, "{}\n", waiting = status.waiting);
+    std::string reason = status.waiting;
+    if (status.rescaling && status.state == "RUNNING" && poller.Elapsed() > Millis(2000)) {
+      reason = "It waits for a checkpoint to rescale from. Backpressure slows an aligned one.";
     }
+    if (!reason.empty() && reason != waiting) fmt::print(stderr, "{}\n", waiting = reason);
   }
   fmt::print("Job {} runs at parallelism {}.\n", arguments.job, parallelism);
 }

@@ -130,7 +130,10 @@ HttpAnswer JobManagerLink::Ask(const HttpCall& call) const {
   } catch (const HttpFailure& failure) {
     using enum HttpFailure::Kind;
     if (failure.kind() == kTlsRefused) {
-      throw Error(fmt::format("no secure connection to {}: {}", name(), failure.what()));
+      throw Error(fmt::format(
+          "no secure connection to {}: {}. See security.ssl.rest.truststore and, if it asks for a "
+          "certificate, .keystore with .authentication-enabled",
+          name(), failure.what()));
     }
     if (failure.kind() == kNotHttp) {
       throw Error(fmt::format("{} is not a JobManager: {}", name(), failure.what()));

@@ -200,14 +200,14 @@ std::vector<Failure> RestClient::Failures(const std::string& job) {
   return failures;
 }
 
-std::uint64_t RestClient::RowsEmitted(const std::string& job, const std::string& vertex,
-                                      std::span<const std::string> operators) {
-  const Json metrics =
-      connection_->Get(fmt::format("/jobs/{}/vertices/{}/subtasks/metrics?get={}.numRecordsOut",
-                                   job, vertex, fmt::join(operators, ".numRecordsOut,")));
-  std::uint64_t rows = 0;
-  for (const Json& metric : metrics) rows += metric.at("sum").get<std::uint64_t>();
-  return rows;
+std::uint64_t RestClient::Sum(const std::string& job, const std::string& vertex,
+                              std::span<const std::string> operators, const std::string& metric) {
+  const Json found =
+      connection_->Get(fmt::format("/jobs/{}/vertices/{}/subtasks/metrics?get={}.{}", job, vertex,
+                                   fmt::join(operators, "." + metric + ","), metric));
+  std::uint64_t sum = 0;
+  for (const Json& entry : found) sum += entry.at("sum").get<std::uint64_t>();
+  return sum;
 }
 
 int RestClient::CompletedCheckpoints(const std::string& job) {

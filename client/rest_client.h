@@ -74,9 +74,9 @@ class RestClient {
   JobStatus Status(const std::string& job);
   /// Newest first.
   std::vector<Failure> Failures(const std::string& job);
-  /// The rows that those of `operators` that are in a vertex have emitted since the last restart.
-  std::uint64_t RowsEmitted(const std::string& job, const std::string& vertex,
-                            std::span<const std::string> operators);
+  /// A metric of those of `operators` that are in a vertex, counted since the last restart.
+  std::uint64_t Sum(const std::string& job, const std::string& vertex,
+                    std::span<const std::string> operators, const std::string& metric);
   int CompletedCheckpoints(const std::string& job);
   /// The JobManager's own answers about its jobs, and about one's checkpoints.
   std::string JobsAsJson(bool ended_too);

@@ -5,11 +5,17 @@ write_basic_package_version_file(WeirConfigVersion.cmake COMPATIBILITY SameMinor
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME weir)
 install(TARGETS weir weir-jobmanager weir-taskmanager DESTINATION bin)
 install(DIRECTORY conf DESTINATION . COMPONENT conf) # The Debian package has it elsewhere.
-install(DIRECTORY examples DESTINATION share/weir PATTERN demo.sh EXCLUDE PATTERN __pycache__ EXCLUDE)
 install(FILES deploy/completions/weir.bash DESTINATION share/bash-completion/completions RENAME weir)
 install(FILES deploy/completions/weir.fish DESTINATION share/fish/vendor_completions.d)
-install(DIRECTORY docs DESTINATION share/doc/weir)
-install(FILES README.md DESTINATION share/doc/weir)
+# The manual, beside what it links to.
+install(DIRECTORY docs examples DESTINATION share/weir
+  PATTERN demo.sh EXCLUDE PATTERN __pycache__ EXCLUDE)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/links)
+foreach(folder api testing)
+  file(CREATE_LINK ../../include/weir/${folder} ${PROJECT_BINARY_DIR}/links/${folder} SYMBOLIC)
+  install(FILES ${PROJECT_BINARY_DIR}/links/${folder} DESTINATION share/weir)
+endforeach()
+install(FILES README.md DESTINATION share/weir)
 install(DIRECTORY api ${PROJECT_BINARY_DIR}/generated/api DESTINATION include/weir
   FILES_MATCHING PATTERN *.h)
 install(FILES testing/operator_harness.h DESTINATION include/weir/testing)

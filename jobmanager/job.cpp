@@ -80,6 +80,7 @@ void Job::Step() {
   if (phase_ == Phase::kEnded) return;
   DetachSilentClient();
   if (load_at_ <= environment_.clock.Now()) LoadCheckpoints();
+  if (restart_all_at_ <= environment_.clock.Now()) RestartAll();
   const auto periodic = [this] {
     return phase_ == Phase::kRunning && !attempt_->AllReached(Task::Phase::kEnded);
   };
@@ -92,7 +93,7 @@ void Job::Step() {
     if (outcomes.empty()) Advance();
     moved = !outcomes.empty() || phase_ != before;
   }
-  alarm_.Set(std::min({deadline_.value_or(kNever), detach_at_, load_at_,
+  alarm_.Set(std::min({deadline_.value_or(kNever), detach_at_, load_at_, restart_all_at_,
                        coordinator_ ? coordinator_->WakeAt(periodic()) : kNever}));
 }
 
@@ -231,6 +232,7 @@ void Job::Deploy(std::vector<Slot> slots) {
 }
 
 void Job::Start() {
+  restart_all_at_ = kNever;
   if (durable_stop_) {
     // Tasks commit what they restore, and all that a stopped job owes is to see that published.
     proto::ToTaskManager message;
@@ -259,6 +261,9 @@ void Job::OnOutcome(const CheckpointOutcome& outcome) {
   const CheckpointRequest& request = outcome.request;
   if (request.purpose == Purpose::kStop && !outcome.result.error) {
     durable_stop_ = outcome;
+  } else if (request.purpose == Purpose::kCancel && !outcome.result.error) {
+    last_savepoint_ = outcome;
+    if (!ending_) Close(Status::kCanceled);
   } else if (request.operation) {
     cluster_.operations.Finish(*request.operation, outcome.result);
   }
@@ -266,9 +271,6 @@ void Job::OnOutcome(const CheckpointOutcome& outcome) {
     Fail({.message = fmt::format(
               "{}. That exceeds execution.checkpointing.tolerable-failed-checkpoints ({})",
               *outcome.result.error, settings_.checkpoints.tolerable_failures)});
-  }
-  if (request.purpose == Purpose::kCancel && !outcome.result.error && !ending_) {
-    Close(Status::kCanceled);
   }
   if (request.runs_alone() && phase_ == Phase::kConcluding) OnLastSnapshot(outcome);
 }
@@ -322,6 +324,15 @@ void Job::CancelFor(const Task* failed) {
   if (failed == nullptr || is_stopping) return CancelAttempt(reason);
   attempt_->CancelRegionOf(*failed);
   if (coordinator_) coordinator_->Stop(reason);
+  if (attempt_->AllCancelled()) return CancelAttempt(reason);
+  restart_all_at_ = std::min(restart_all_at_, environment_.clock.Now() + kRegionPatience);
+}
+
+void Job::RestartAll() {
+  log::About{id_}.Warn("restarting all regions, since one has been away for {}",
+                       FormatDuration(kRegionPatience));
+  CancelAttempt("the job is restarting");
+  if (phase_ != Phase::kRestarting) Enter(Phase::kRestarting);
 }
 
 void Job::Close(Status ending) {
@@ -332,6 +343,7 @@ void Job::Close(Status ending) {
 }
 
 void Job::CancelAttempt(const std::string& reason) {
+  restart_all_at_ = kNever;
   attempt_->Cancel();
   if (coordinator_) coordinator_->Stop(reason);
   if (const auto stop = std::exchange(drained_stop_, {})) {
@@ -397,6 +409,10 @@ CheckpointStore::Keep Job::WhatToKeep() const {
 }
 
 void Job::CleanUp() {
+  // Only now may its user resume from it: no later JobManager will run this job too.
+  if (last_savepoint_) {
+    cluster_.operations.Finish(*last_savepoint_->request.operation, last_savepoint_->result);
+  }
   ReleaseSlots();
   coordinator_.reset();
   detach_at_ = kNever;

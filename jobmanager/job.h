@@ -138,6 +138,8 @@ class Job {
  private:
   /// A client that does not poll for this long counts as gone.
   static constexpr std::chrono::seconds kClientPatience{10};
+  /// While a region is away no checkpoint completes, so the other regions' sinks fill up.
+  static constexpr std::chrono::minutes kRegionPatience{3};
 
   void Enter(Phase phase, std::optional<Instant> deadline = std::nullopt);
   void Advance();
@@ -153,6 +155,7 @@ class Job {
   void FailTask(const Task& task, Failure::Kind kind, const std::string& message);
   void Fail(Failure failure, const Task* task = nullptr);
   void CancelFor(const Task* failed);
+  void RestartAll();
   void Close(Status ending);
   void CancelAttempt(const std::string& reason);
   bool AttemptIsOver() const;
@@ -198,6 +201,9 @@ class Job {
   std::optional<CheckpointRequest> drained_stop_;  // During kDraining.
   std::optional<CheckpointOutcome> durable_stop_;  // All that is left is to commit it.
   std::optional<Failure> unreported_;              // The closing attempt's root cause so far.
+  /// Taken before a cancellation.
+  std::optional<CheckpointOutcome> last_savepoint_;
+  Instant restart_all_at_ = kNever;  // Unless the regions that failed run again by then.
   bool restart_is_reported_ = false;
   /// The tasks that failed had been running, and so have shown that they can restore.
   bool had_started_ = false;

@@ -88,6 +88,11 @@ void Job::Snapshot(CheckpointRequest request) {
 }
 
 void Job::Rescale(proto::JobGraph graph) {
+  const auto width = &proto::Vertex::parallelism;
+  if (next_graph_ &&
+      std::ranges::equal(graph.vertices(), next_graph_->vertices(), {}, width, width)) {
+    return;  // The request was repeated.
+  }
   if (next_graph_) throw Error(fmt::format("job {} is already rescaling", id_));
   if (durable_stop_ || (phase_ > Phase::kRunning && phase_ != Phase::kRestarting)) {
     throw Error(fmt::format("job {} is stopping or has ended", id_));

@@ -58,6 +58,11 @@ config::Configuration ConfigurationOf(const proto::JobGraph& graph) {
   return config::FromEntries(std::map<std::string, std::string>(entries.begin(), entries.end()));
 }
 
+bool Claims(const proto::JobGraph& graph) {
+  const auto mode = graph.config().find("execution.state-recovery.claim-mode");
+  return mode != graph.config().end() && mode->second == "CLAIM";
+}
+
 /// A submission on its way through the I/O executor.
 struct Admission {
   Submission submission;
@@ -278,6 +283,7 @@ void JobManager::Submit(Submission submission, SubmitCallback done) {
   Job* known = nullptr;
   try {
     known = FindJob(id);
+    if (known == nullptr && Claims(submission.graph)) takeover_.RequireDoneWithAll();
   } catch (const Unavailable&) {
     return done(id, std::current_exception());
   }
@@ -332,7 +338,7 @@ OperationKey JobManager::Snapshot(Job& job, CheckpointRequest request, std::stri
 }
 
 OperationKey JobManager::DisposeSavepoint(const std::string& location) {
-  RequireRecovered();
+  takeover_.RequireDoneWithAll();  // Any of them may need it.
   OperationKey key{OperationKey::Kind::kDisposal, "", environment_.ids.NextHex()};
   operations_.Begin(key);
   auto savepoint = std::make_shared<state::StoredSnapshot>();

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "api/units.h"
+#include "common/config/keys.h"
 #include "common/config/options.h"
 #include "common/log.h"
 #include "taskmanager/task/task.h"
@@ -68,7 +69,10 @@ void TaskManager::WhenIdle(std::function<void()> callback) {
 
 std::shared_ptr<Deployment> TaskManager::Prepare(AttemptId attempt, proto::Deploy deploy) {
   config::Configuration configuration = configuration_;
-  for (const auto& [key, value] : deploy.graph().config()) configuration.Set(key, value);
+  for (const auto& [key, value] : deploy.graph().config()) {
+    // A job inherits the JobManager's own, such as directories that only its machine has.
+    if (config::Classify(key) != config::KeyKind::kDaemon) configuration.Set(key, value);
+  }
   auto deployment = std::make_shared<Deployment>(attempt, std::move(deploy), configuration);
 
   Router& router = dependencies_.router;

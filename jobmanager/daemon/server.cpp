@@ -166,8 +166,8 @@ class Server {
   rest::Response Handle(const rest::Request& request) {
     if (const auto current = tenure()) return current->Handle(request);
     const auto leader = election_->leader();
-    return rest::HandleAsStandby(
-        request, leader ? JoinHostAndPort(leader->rest_host, leader->rest_port) : "");
+    return rest::HandleAsStandby(leader ? JoinHostAndPort(leader->rest_host, leader->rest_port)
+                                        : "");
   }
 
   std::string ObstacleToWork() {

@@ -90,6 +90,10 @@ void Takeover::RequireDone() const {
   throw Unavailable("this JobManager has been elected, and is still reading its jobs" + obstacle_);
 }
 
+void Takeover::RequireDoneWithAll() const {
+  RequireDoneWith(unread_.empty() ? "" : std::string_view(unread_.begin()->first));
+}
+
 void Takeover::RequireDoneWith(std::string_view job_id) const {
   RequireDone();
   if (const auto found = unread_.find(job_id); found != unread_.end()) {

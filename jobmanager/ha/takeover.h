@@ -25,7 +25,9 @@ class Takeover {
 
   /// Throws Unavailable until every job has been tried once.
   void RequireDone() const;
-  /// The same, and for as long as that job has not been read.
+  /// The same, and for as long as any job has not been read.
+  void RequireDoneWithAll() const;
+  /// The same, but only for as long as that job has not been read.
   void RequireDoneWith(std::string_view job_id) const;
 
  private:

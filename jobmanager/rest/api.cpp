@@ -7,7 +7,6 @@
 #include <future>
 
 #include "common/log.h"
-#include "jobmanager/rest/browser.h"
 #include "jobmanager/rest/call.h"
 
 namespace weir::rest {
@@ -196,10 +195,6 @@ Response Refuse(int status, const std::string& reason) {
 }
 
 Response Dispatch(const Backend& backend, const Request& request) {
-  if (auto file = ServeWebFile(request)) return std::move(*file);
-  if (request.method != "GET" && IsCrossOrigin(request)) {
-    return Refuse(403, "a page from another origin may not change the cluster");
-  }
   Words path = Split(request.path, '/');
   if (!path.empty() && path.front() == "v1") path.erase(path.begin());
   for (const Route& route : kRoutes) {
@@ -254,8 +249,7 @@ std::string ParseId(std::string_view what, const std::string& text) {
   throw UsageError(fmt::format("{} is '{}', which is not 32 hex digits", what, text));
 }
 
-Response HandleAsStandby(const Request& request, const std::string& leader) {
-  if (auto file = ServeWebFile(request)) return std::move(*file);
+Response HandleAsStandby(const std::string& leader) {
   if (leader.empty()) return Refuse(503, "this JobManager is a standby, and knows of no leader");
   return Reply(503, {{"errors", Json::array({"this JobManager is a standby; ask " + leader})},
                      {"leader", leader}});

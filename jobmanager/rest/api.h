@@ -22,6 +22,6 @@ struct Backend {
 Response Handle(const Backend& backend, const Request& request);
 /// The answer of a JobManager that does not lead. `leader` is `host:port`, or empty if none is
 /// known.
-Response HandleAsStandby(const Request& request, const std::string& leader);
+Response HandleAsStandby(const std::string& leader);
 
 }  // namespace weir::rest

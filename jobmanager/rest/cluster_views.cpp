@@ -9,6 +9,7 @@
 #include "common/config/daemon.h"
 #include "common/config/keys.h"
 #include "common/fs/path.h"
+#include "common/secrets.h"
 #include "jobmanager/rest/views.h"
 
 namespace weir::rest {
@@ -135,8 +136,9 @@ Json TaskManagersView(const JobManager& manager) {
 Json ConfigurationView(const config::Configuration& configuration) {
   Json entries = Json::array();
   for (const auto& [key, value] : configuration.entries()) {
-    entries.push_back(
-        {{"key", key}, {"value", config::IsSecret(key) ? config::kMaskedValue : value}});
+    entries.push_back({{"key", key},
+                       {"value", config::IsSecret(key) ? std::string(config::kMaskedValue)
+                                                       : HideUrlPasswords(value)}});
   }
   return entries;
 }

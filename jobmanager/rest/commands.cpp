@@ -1,6 +1,7 @@
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
+#include "common/config/keys.h"
 #include "jobmanager/rest/call.h"
 #include "plan/plan.h"
 
@@ -177,17 +178,18 @@ Json SetParallelism(const Call& call) {
   const Body body(call, {"parallelism"});
   std::string text;
   std::uint32_t max = 0;
+  config::Configuration settings;  // The job's own: the cluster's defaults may have changed.
   call.OnLoop([&] {
     if (call.job().ending())
       throw Error(fmt::format("job {} is stopping or has ended", call.job().id()));
     text = call.job().descriptor();
+    settings = config::FromEntries(call.job().attempt().graph().config());
     max = call.job().attempt().graph().max_parallelism();
     return Json();
   });
   plan::Descriptor descriptor = plan::Descriptor::Load(text);
   descriptor.SetParallelism(ReadParallelism("parallelism", body["parallelism"], max));
-  proto::JobGraph graph =
-      plan::Plan(descriptor, call.backend.configuration, call.backend.libraries);
+  proto::JobGraph graph = plan::Plan(descriptor, settings, call.backend.libraries);
   call.Await([&](const Waiter& done) {
     call.job().Rescale(std::move(graph));
     call.job().WhenDurable(done);

@@ -36,12 +36,9 @@ constexpr const char* kContentSecurityPolicy =
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'";
 
-std::string_view RouteOf(const Request& request) {
-  return std::string_view(request.path).substr(request.path.starts_with("/v1/") ? 3 : 0);
-}
-
 bool IsUpload(const Request& request) {
-  return request.method == "PUT" && RouteOf(request).starts_with("/libraries/");
+  return request.method == "PUT" &&
+         (request.path.starts_with("/libraries/") || request.path.starts_with("/v1/libraries/"));
 }
 
 void RequireAtMost(std::uint64_t limit_bytes, std::uint64_t size_bytes) {
@@ -59,13 +56,8 @@ void RequirePlainBody(const HttpRequest& head) {
   }
 }
 
-HttpResponse ForTheWire(const Request& request, Response response) {
-  const std::string_view route = RouteOf(request);
-  if (response.status >= 400) {
-    response.body = HideSecrets(std::move(response.body));
-  } else if (route.ends_with("/config") || route.ends_with("/exceptions")) {
-    response.body = HideUrlPasswords(std::move(response.body));
-  }
+HttpResponse ForTheWire(Response response) {
+  if (response.status >= 400) response.body = HideSecrets(std::move(response.body));
   return {response.status, {{"content-type", response.media_type}}, std::move(response.body)};
 }
 
@@ -123,7 +115,7 @@ class HttpServer::Impl {
                          "the Host header does not name this JobManager; see rest.allowed-hosts");
     }
     // The page must load before it can ask for the token, and holds nothing of the cluster.
-    if (auto file = ServeWebFile(request)) return ForTheWire(request, std::move(*file));
+    if (auto file = ServeWebFile(request)) return ForTheWire(std::move(*file));
     if (IsCrossOrigin(request)) {
       return HttpRefusal(403, "a page from another origin may not use the cluster");
     }
@@ -131,7 +123,7 @@ class HttpServer::Impl {
   }
 
   HttpResponse Work(const HttpRequest& incoming, Request& request) {
-    if (request.method == "GET") return ForTheWire(request, handler_(request));
+    if (request.method == "GET") return ForTheWire(handler_(request));
     RequireAtMost(kMaxBodyBytes, incoming.announced_bytes);
     incoming.read_body([&](std::string_view piece) {
       RequireAtMost(kMaxBodyBytes, request.body.size() + piece.size());
@@ -139,7 +131,7 @@ class HttpServer::Impl {
     });
     working_.acquire();
     const absl::Cleanup done = [&] { working_.release(); };
-    return ForTheWire(request, handler_(request));
+    return ForTheWire(handler_(request));
   }
 
   HttpResponse Upload(const HttpRequest& incoming, Request& request) {
@@ -155,7 +147,7 @@ class HttpServer::Impl {
         throw UsageError(error.what());
       }
     };
-    return ForTheWire(request, handler_(request));
+    return ForTheWire(handler_(request));
   }
 
   Handler handler_;

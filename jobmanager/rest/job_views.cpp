@@ -7,6 +7,7 @@
 
 #include "common/config/keys.h"
 #include "common/config/options.h"
+#include "common/secrets.h"
 #include "jobmanager/rest/views.h"
 
 namespace weir::rest {
@@ -214,7 +215,8 @@ Json JobConfigView(const Job& job) {
   const proto::JobGraph& graph = job.attempt().graph();
   Json settings = Json::object();
   for (const auto& [key, value] : graph.config()) {
-    settings[key] = config::IsSecret(key) ? config::kMaskedValue : value;
+    settings[key] =
+        config::IsSecret(key) ? std::string(config::kMaskedValue) : HideUrlPasswords(value);
   }
   Json view = {{"jid", job.id()}, {"name", graph.name()}};
   view["execution-config"]["user-config"] = std::move(settings);
@@ -233,7 +235,7 @@ Json ExceptionsView(const Job& job) {
   Json entries = Json::array();
   for (const jobmanager::Failure& failure : job.failures()) {
     Json entry = {{"exceptionName", kNames.at(static_cast<std::size_t>(failure.kind))},
-                  {"stacktrace", failure.message},
+                  {"stacktrace", HideSecrets(failure.message)},
                   {"timestamp", failure.at},
                   {"failureLabels", Json::object()},
                   {"concurrentExceptions", Json::array()}};

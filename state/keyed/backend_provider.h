@@ -20,7 +20,6 @@ struct BackendRequest {
   const config::Configuration& configuration;
   std::string job_id;
   std::string operator_id;
-  AttemptId attempt{};
   /// The operator's metrics, which outlive the backend.
   std::function<Counter&(std::string_view name)> metric;
   RocksDbOptionsFactory options_factory = nullptr;

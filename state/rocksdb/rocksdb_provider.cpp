@@ -67,10 +67,9 @@ class RocksDbProvider final : public BackendProvider {
     } else if (configuration.Get(config::kRecoverFromLocal)) {
       resources.local_copies = CopiesOf(fmt::format("{}/{}", instance, request.subtask.index));
     }
-    return MakeRocksDbBackend(
-        {request.specs, request.subtask, configuration, request.job_id, request.operator_id,
-         request.attempt, request.metric, request.options_factory},
-        std::move(resources));
+    return MakeRocksDbBackend({request.specs, request.subtask, configuration, request.job_id,
+                               request.operator_id, request.metric, request.options_factory},
+                              std::move(resources));
   }
 
   void AddNativeReader(const Configuration& configuration, RestoreSource& source) override {
@@ -100,7 +99,7 @@ class RocksDbProvider final : public BackendProvider {
 
   std::shared_ptr<MemoryBudget> BudgetFor(const Configuration& configuration,
                                           const BackendRequest& request) {
-    const std::string slot = fmt::format("{}/{}", Number(request.attempt), request.subtask.index);
+    const std::string slot = fmt::format("{}/{}", request.job_id, request.subtask.index);
     if (const auto fixed = configuration.Find(config::kRocksDbFixedPerSlot)) {
       return SharedBudget(slot, *fixed, configuration);
     }

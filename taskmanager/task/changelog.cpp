@@ -41,14 +41,6 @@ std::unique_ptr<state::KeyedBackend> TaskChangelog::Wrap(
   if (!workers_ || specs.empty()) return backend;
   const Services& services = environment_.services;
   const proto::Deploy& deploy = environment_.deployment->message;
-  const auto tell = [&control = services.control, task = environment_.id()](const std::string& path,
-                                                                            bool release) {
-    proto::FromTaskManager message;
-    *message.mutable_file_hold()->mutable_task() = task;
-    message.mutable_file_hold()->set_path(path);
-    message.mutable_file_hold()->set_release(release);
-    control.Send(std::move(message));
-  };
   auto logged = std::make_unique<state::ChangelogBackend>(
       std::move(backend),
       state::ChangelogSetup{
@@ -62,8 +54,7 @@ std::unique_ptr<state::KeyedBackend> TaskChangelog::Wrap(
           .clock = services.clock,
           .ids = services.ids,
           .workers = *workers_,
-          .working_files = std::make_shared<state::WorkingFiles>(
-              services.files, services.ids, deploy.changelog().log(), deploy.attempt(), tell),
+          .working_files = environment_.MakeWorkingFiles(deploy.changelog().log()),
           .uploads = uploads_,
           .metric = [&](std::string_view name) -> Counter& { return metrics.metrics.Get(name); }});
   backends_.push_back(logged.get());

@@ -77,6 +77,8 @@ struct TaskEnvironment {
   Registry LoadLibraries() const {
     return graph().libraries().empty() ? Registry() : services.load_libraries(graph());
   }
+  /// Files in `directory` that the JobManager keeps for as long as this task holds them.
+  std::shared_ptr<state::WorkingFiles> MakeWorkingFiles(const std::string& directory) const;
   proto::TaskId id() const {
     proto::TaskId task;
     task.set_attempt_id(Number(address.attempt));

@@ -7,26 +7,9 @@
 #include "common/library/factories.h"
 #include "state/custom/store_backend.h"
 #include "state/hashmap/hashmap_backend.h"
-#include "state/storage/working_files.h"
 
 namespace weir::taskmanager {
 namespace {
-
-std::shared_ptr<state::WorkingFiles> WorkingFilesFor(const TaskEnvironment& environment) {
-  const proto::Deploy& deploy = environment.deployment->message;
-  if (deploy.working_directory().empty()) return nullptr;
-  const Services& services = environment.services;
-  const auto tell = [&control = services.control, task = environment.id()](const std::string& path,
-                                                                           bool release) {
-    proto::FromTaskManager message;
-    *message.mutable_file_hold()->mutable_task() = task;
-    message.mutable_file_hold()->set_path(path);
-    message.mutable_file_hold()->set_release(release);
-    control.Send(std::move(message));
-  };
-  return std::make_shared<state::WorkingFiles>(services.files, services.ids,
-                                               deploy.working_directory(), deploy.attempt(), tell);
-}
 
 std::unique_ptr<state::KeyedBackend> MakeBackend(const TaskEnvironment& environment,
                                                  const proto::OperatorNode& node,
@@ -48,11 +31,13 @@ std::unique_ptr<state::KeyedBackend> MakeBackend(const TaskEnvironment& environm
   }
   state::BackendProvider* rocksdb = environment.services.rocksdb;
   if (is_keyed && rocksdb != nullptr && configuration.Get(config::kStateBackend) != "hashmap") {
+    const std::string& directory = environment.deployment->message.working_directory();
     return rocksdb->Make(
         {std::move(specs), environment.subtask(), configuration,
-         environment.deployment->message.job_id(), node.id(), environment.address.attempt,
+         environment.deployment->message.job_id(), node.id(),
          [&](std::string_view name) -> Counter& { return metrics.metrics.Get(name); },
-         FindOptionsFactory(configuration, libraries), WorkingFilesFor(environment)});
+         FindOptionsFactory(configuration, libraries),
+         directory.empty() ? nullptr : environment.MakeWorkingFiles(directory)});
   }
   return state::MakeHashMapBackend(std::move(specs), environment.subtask(),
                                    configuration.Get(config::kIncrementalCheckpoints));

@@ -13,7 +13,7 @@ import pytest
 
 from conftest import serve
 from engines import LOOPBACK, Daemon, EngineError, free_ports
-from harness import PATIENCE_S, ROOT, Job, Rig, committed, same_bag
+from harness import PATIENCE_S, ROOT, Job, Rig, committed, same_bag, weir
 from ledger import FORST, ROCKSDB, UNALIGNED, Ledger
 from test_libraries import SPECIMENS, require_tallied, tally
 from zookeeper import ZooKeeper
@@ -151,6 +151,29 @@ def test_a_second_jobmanager_waits_for_the_lock_even_while_the_first_is_paused(t
         rig.jobmanager.kill()
         second.await_leading()
         assert rig.overview(job.id)["state"] == "RESTARTING"
+
+
+def test_a_rescale_keeps_the_defaults_that_the_job_started_with(tmp_path):
+    with Rig(tmp_path, on_files(tmp_path)) as rig:
+        job = Ledger(rig, 6000, params=STEADY)
+        job.start(UNALIGNED)
+        job.progress()
+        rig.jobmanager.command += ["-D", "pipeline.max-parallelism=64"]
+        rig.jobmanager.restart()
+        rig.await_ready()
+        job.progress()
+        job.rescale(1)
+        assert {vertex["maxParallelism"] for vertex in job.vertices()} == {720}
+        job.finish()
+
+
+def test_only_holders_of_the_password_find_the_leader(zookeeper, tmp_path):
+    client = "high-availability.zookeeper.client"
+    guarded = {f"{client}.acl": "creator", f"{client}.authorization": "digest:weir:right"}
+    with Rig(tmp_path, on_zookeeper(zookeeper, tmp_path) | guarded) as rig:
+        assert weir("leader", "--conf", rig.conf_file).stdout.strip() == rig.address
+        stranger = f"-D{client}.authorization=digest:weir:wrong"
+        weir("leader", "--conf", rig.conf_file, stranger, status=1)
 
 
 def test_standbys_take_over_from_a_paused_and_from_a_killed_leader(zookeeper, tmp_path):

@@ -106,6 +106,13 @@ def test_a_web_identity_token_is_exchanged_once(minio, sts):
     assert (form["Action"], form["RoleArn"]) == ("AssumeRoleWithWebIdentity", ROLE)
 
 
+def test_the_configured_token_service_beats_the_environments(minio, sts):
+    endpoint = {"s3.sts.endpoint": sts.environment["AWS_ENDPOINT_URL_STS"]}
+    environment = sts.environment | {"AWS_ENDPOINT_URL_STS": f"http://{LOOPBACK}:{minio.port}"}
+    assert ADMITTED in look(minio.port, endpoint, **environment)
+    assert len(sts.forms) == 1
+
+
 def test_temporary_keys_are_renewed_when_they_run_out_or_are_refused(minio, sts):
     expired = [Reply(400, b"<Error><Code>ExpiredToken</Code></Error>")]
     with Proxy(minio.port) as proxy:

@@ -228,6 +228,29 @@ def test_pkcs12_fingerprints_and_client_certificates(tmp_path, keys, other_keys)
         assert not is_heard(data_port(rig), keys, other_keys.directory / "internal.pem")
 
 
+@pytest.mark.parametrize("prefix", ["security.ssl.internal", "security.ssl.rest", "security.ssl"])
+def test_each_password_opens_its_store(tmp_path, keys, prefix):
+    pem, locked = keys.directory / "internal.pem", tmp_path / "locked.pem"
+    key = execute("openssl", "pkey", "-in", pem, "-aes256", "-passout", "pass:key-word").stdout
+    locked.write_text(execute("openssl", "x509", "-in", pem).stdout + key)
+    store = keys.as_pkcs12("internal", "store-word")
+    common = {"enabled": "true", "truststore": store, "truststore-password": "store-word"}
+
+    def complaints(settings):
+        lines = [f"{prefix}.{name}: {value}\n" for name, value in settings.items()]
+        lines += ["security.ssl.rest.authentication-enabled: true\n"] * ("rest" in prefix)
+        (tmp_path / "flink-conf.yaml").write_text("".join(lines))
+        return weir("config", "check", tmp_path).stderr
+
+    for own in (
+        {"keystore": store, "keystore-password": "store-word"},
+        {"keystore": locked, "key-password": "key-word"},
+    ):
+        assert complaints(common | own) == ""
+        for name in (name for name in common | own if name.endswith("password")):
+            assert "password is wrong" in complaints(common | own | {name: "mistaken"})
+
+
 def connect(port):
     return socket.create_connection((LOOPBACK, port), timeout=10)
 
@@ -388,6 +411,7 @@ def test_secrets_are_hidden(tmp_path):
             submitted,
             error.value,
             rig.get("/jobmanager/config"),
+            rig.get("/v1/jobmanager/config/"),
             rig.get(f"/jobs/{submitted['jobid']}/config"),
             said(weir("config", "check", rig.conf_file)),
             said(weir("config", "check", rig.conf_file, "--json")),

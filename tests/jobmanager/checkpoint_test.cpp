@@ -271,6 +271,7 @@ std::string MakeSavepoint(Rig& rig) {
   rig.Savepoint(Purpose::kCancel);
   CHECK(rig.Wait(5s) == "");  // A checkpoint would commit rows that the savepoint repeats.
   CHECK(rig.AckAll(1, {"x"}) == "cancel");
+  CHECK_FALSE(rig.result());  // Until the job cannot run again.
   rig.Report(Phase::CLOSED);
   CHECK(rig.status() == "CANCELED");
   return rig.result()->directory;

@@ -152,6 +152,8 @@ TEST_CASE("a rescale that was accepted survives its leader") {
   rig.Run();
   rig.job().Rescale(rig.Graph(1));
   CHECK(rig.Settle() == "trigger 1");
+  rig.job().Rescale(rig.Graph(1));
+  CHECK_THROWS_WITH(rig.job().Rescale(rig.Graph(2)), Contains("already rescaling"));
   rig.FailOver();
   CHECK(rig.deploy.slots_size() == 1);
 }
@@ -187,6 +189,9 @@ TEST_CASE("a record that cannot be read holds up no other job, and its id stays 
   CHECK(rig.FailOver() == "deploy");
   CHECK(rig.job().id() != damaged);
   CHECK_THROWS_WITH(rig.Submit(Submission{rig.Graph(), damaged}), Contains(path));
+  // That job may need the snapshot.
+  CHECK_THROWS_AS(rig.manager.DisposeSavepoint(rig.savepoints()), Unavailable);
+  CHECK_THROWS_AS(rig.Submit({{"execution.state-recovery.claim-mode", "claim"}}), Unavailable);
 }
 
 TEST_CASE("the cluster's secrets are never stored, and a job's own only until it ends") {

@@ -392,6 +392,16 @@ TEST_CASE("restart strategies") {
                 {".exponential-delay.attempts-before-reset-backoff", "3"}},
                {0, 5, 10, 3612, 3620, 3630, 3640}) ==
         Expected{1000, 1500, 2000, 1000, 1500, 2000, -1});
+  CHECK(Delays({{".type", "failure-rate"},
+                {".failure-rate.failure-rate-interval", "10 s"},
+                {".failure-rate.delay", "2 s"}},
+               {0, 11, 20}) == Expected{2000, 2000, -1});
+  CHECK(Delays({{".type", "exponential-delay"},
+                {".exponential-delay.jitter-factor", "0"},
+                {".exponential-delay.initial-backoff", "100 ms"},
+                {".exponential-delay.backoff-multiplier", "3"},
+                {".exponential-delay.reset-backoff-threshold", "10 s"}},
+               {0, 1, 2, 30}) == Expected{100, 300, 900, 100});
 
   const Expected jittered = Delays({{".type", "exponential-delay"}}, std::vector(5000, 0));
   CHECK((jittered[1] != 1500 && jittered[1] >= 1350 && jittered[1] <= 1650));

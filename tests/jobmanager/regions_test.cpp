@@ -96,6 +96,17 @@ TEST_CASE("a region's restart releases the files of its own tasks only") {
   CHECK(rig.Stored() == "taskowned/tables-0-0");
 }
 
+TEST_CASE("a region that stays away takes the others with it") {
+  Rig rig;
+  rig.Run(kInRegions);
+  rig.Break("b");
+  CHECK(rig.Wait(179s) == "");
+  CHECK(rig.Wait(2s) == "cancel");
+  rig.Report(proto::TaskStatus::CLOSED, 0);
+  CHECK(rig.Register("c") == "deploy");
+  CHECK(rig.Report(proto::TaskStatus::READY) == "start; trigger 1");
+}
+
 TEST_CASE("a job whose region waits for a slot can be rescaled to fit") {
   Rig rig;
   rig.Run(kInRegions);

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import abc
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Protocol
@@ -35,12 +37,10 @@ class LocalStore:
     def files(self, directory: str) -> dict[str, int]:
         """Leaves out hidden files, and any that goes while it looks."""
         found = {}
-        for path in (self.root / directory).glob("**/[!.]*"):
-            try:
-                if path.is_file():
+        for parent, _, names in os.walk(self.root / directory):
+            for path in (Path(parent, name) for name in names if not name.startswith(".")):
+                with suppress(FileNotFoundError):
                     found[str(path.relative_to(self.root))] = path.stat().st_size
-            except FileNotFoundError:
-                continue
         return found
 
     def read(self, path: str) -> bytes:

@@ -40,7 +40,7 @@ class StoreRig::Instance final : public Context {
     if (rig.shape_.backend == Backend::kHashMap) {
       return state::MakeHashMapBackend(rig.states_, subtask, /*incremental=*/true);
     }
-    return rig.rocksdb_->Make({rig.states_, subtask, rig.configuration_, "job", "op", AttemptId{},
+    return rig.rocksdb_->Make({rig.states_, subtask, rig.configuration_, "job", "op",
                                [this](std::string_view) -> Counter& { return counter_; }});
   }
 

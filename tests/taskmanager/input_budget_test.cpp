@@ -52,6 +52,17 @@ TEST_CASE("debloating leaves every channel some credit, however slow the task") 
   CHECK(rig.budget.TakeCredit(1) > 0);
 }
 
+TEST_CASE("debloating starts, ends and steps as it is told") {
+  Settings settings = kDebloated;
+  settings["taskmanager.memory.starting-segment-size"] = "8 kb";
+  settings["taskmanager.memory.min-segment-size"] = "2 kb";
+  Rig rig(settings);
+  CHECK(rig.budget.budget_bytes() == 16 * kKib);
+  CHECK(rig.Consume(1, 60) == Approx(4 * kKib).epsilon(0.35));
+  settings["taskmanager.network.memory.buffer-debloat.threshold-percentages"] = "90";
+  CHECK(Rig(settings).Consume(1, 60) == 16 * kKib);
+}
+
 TEST_CASE("a fast task gets more than the buffer keys give, unless they were set") {
   CHECK(Rig({}).Consume(10, 2) == 12 * 32 * kKib);
   CHECK(Rig({}).Consume(kMib, 2) == 4 * kMib);

@@ -55,6 +55,7 @@ std::string ExplainSyntax(std::string_view line, simdjson::error_code error) {
   }
   std::string expected =
       fmt::format("each line must be one JSON object, but {} is not", Excerpt(line));
+  if (line.starts_with('[')) return expected + ". Convert an array with: jq -c '.[]'";
   if (error == simdjson::SUCCESS) return expected;
   if (line.find("NaN") != line.npos || line.find("Infinity") != line.npos) {
     return fmt::format("{} (JSON has NaN and Infinity only as strings): {}", expected,

@@ -218,13 +218,14 @@ TEST_CASE("timers that fired after a materialisation stay fired through a rescal
 TEST_CASE("an outage fails checkpoints, then holds the task, and loses nothing") {
   BackendRig::Settings options = kSmallSegments;
   options["dstl.dfs.upload.max-in-flight"] = "4 kb";
+  options["dstl.dfs.upload.max-attempts"] = "4";
   const bool retries = GENERATE(true, false);
   if (!retries) options["dstl.dfs.upload.retry-policy"] = "none";
   Logged logged(options);
   logged.host.Refuse("/dstl/");
   CHECK(logged.Add(0, 100));
   CHECK_THROWS_WITH(logged.rig.Checkpoint(), Catch::Contains("cannot upload the changelog"));
-  CHECK(logged.host.uploads->failures == (retries ? 3 : 1));
+  CHECK(logged.host.uploads->failures == (retries ? 4 : 1));
   CHECK_FALSE(logged.Add(100, 100));
   CHECK_FALSE(logged.CatchUp());
 

@@ -169,15 +169,8 @@ class BackendRig {
     for (std::uint32_t i = 0; i < shape_.parallelism; ++i) {
       const Subtask subtask{i, shape_.parallelism, shape_.key_groups};
       backends_.push_back(shape_.settings.at("state.backend.type") != "hashmap"
-                              ? rocksdb_->Make({specs_,
-                                                subtask,
-                                                configuration_,
-                                                "job",
-                                                "op",
-                                                {},
-                                                metric,
-                                                nullptr,
-                                                working_files_})
+                              ? rocksdb_->Make({specs_, subtask, configuration_, "job", "op",
+                                                metric, nullptr, working_files_})
                               : state::MakeHashMapBackend(specs_, subtask, true));
       backends_.back() = changelog_.Wrap(std::move(backends_.back()), specs_, subtask,
                                          configuration_, job_directory());

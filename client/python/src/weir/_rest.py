@@ -145,7 +145,11 @@ class Rest:
         except (OSError, http.client.HTTPException) as error:
             broke = isinstance(error, ssl.SSLEOFError | ssl.SSLZeroReturnError)
             if isinstance(error, ssl.SSLError) and not broke and "EOF" not in str(error):
-                raise WeirError(f"no secure connection to {self.address}: {error}") from error
+                raise WeirError(
+                    f"no secure connection to {self.address}: {error}. See "
+                    "security.ssl.rest.truststore and, if it asks for a certificate, .keystore "
+                    "with .authentication-enabled"
+                ) from error
             raise UnreachableError(
                 f"no JobManager answers at {self.address} ({error}). Start one with 'weir cluster "
                 "start', or see rest.address, rest.port and security.ssl.rest.enabled"

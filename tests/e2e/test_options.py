@@ -1,0 +1,62 @@
+"""Options whose effect shows only in real daemons, and that no other test needs."""
+
+import json
+import socket
+
+import pytest
+
+from engines import LOOPBACK, free_ports
+from harness import Rig
+from ledger import FORST, ROCKSDB, UNHURRIED, Ledger
+
+
+def test_a_daemon_binds_one_port_and_announces_another(tmp_path):
+    control, data, announced = free_ports(3)
+    config = {
+        "jobmanager.rpc.bind-port": control,
+        "taskmanager.data.bind-port": data,
+        "taskmanager.data.port": announced,
+    }
+    with Rig(tmp_path, config, taskmanagers=0) as rig:
+        worker = rig.add_taskmanager()
+        worker.command += ["-D", f"jobmanager.rpc.port={control}"]
+        worker.restart()
+        rig.await_ready()
+        socket.create_connection((LOOPBACK, data)).close()
+        assert rig.get("/taskmanagers")["taskmanagers"][0]["dataPort"] == announced
+
+
+@pytest.mark.parametrize(
+    ("backend", "key"),
+    [(ROCKSDB, "rocksdb.localdir"), (FORST, "forst.local-dir"), (FORST, "forst.primary-dir")],
+)
+def test_a_backend_keeps_its_files_where_it_is_told_to(rig, tmp_path, backend, key):
+    directory = tmp_path / "chosen"
+    job = Ledger(rig, 10**9, params=UNHURRIED)
+    job.start(backend | {f"state.backend.{key}": directory})
+    job.wait("files", lambda: any(path.is_file() for path in directory.rglob("*")))
+    job.progress()
+    job.crash(0)
+    job.progress()
+
+
+def test_only_so_many_failures_are_remembered(rig):
+    job = Ledger(rig, 10**9, params=UNHURRIED)
+    job.start({"web.exception-history-size": 1})
+    for _ in range(2):
+        job.progress()
+        job.crash(0)
+    history = rig.get(f"/jobs/{job.id}/exceptions")["exceptionHistory"]
+    assert len(history["entries"]) == 1, json.dumps(history)
+
+
+def test_a_taskmanager_keeps_its_own_directories(tmp_path):
+    own = tmp_path / "own"
+    own.mkdir()
+    with Rig(tmp_path, taskmanagers=1) as rig:
+        rig.taskmanagers[0].command += ["-D", f"io.tmp.dirs={own}"]
+        rig.taskmanagers[0].restart()
+        job = Ledger(rig, 10**9, params=UNHURRIED)
+        job.start(ROCKSDB, "-p", 1)
+        assert list(own.glob("weir-rocksdb-*"))
+        assert not list((rig.data / "tmp").glob("weir-rocksdb-*"))
