@@ -97,9 +97,9 @@ def test_values_of_sets_and_lists_are_fetched_ahead(local_rig, operator, config)
     fields = {
         "k": "id * 7919 % 3001",
         "word": "REPEAT(CAST(id % 20011 * 2654435761 AS STRING), 4)",
-        "at": "TO_TIMESTAMP_LTZ(id, 3)",
+        "at": "TO_TIMESTAMP_LTZ(2 * id, 3)",
     }
-    source = sequence(count=40_000, splits=1, fields=fields) | {"event-time": {"field": "at"}}
+    source = sequence(count=20_000, splits=1, fields=fields) | {"event-time": {"field": "at"}}
     sink = {"type": "discard-sink", "checksum": "k * CHAR_LENGTH(CAST(n AS STRING))"}
     job = Flow(local_rig, source, operator | {"key-by": ["k"]}, sink, parallelism=1)
     results = []

@@ -170,6 +170,7 @@ def test_a_rescale_keeps_the_defaults_that_the_job_started_with(tmp_path):
 def test_only_holders_of_the_password_find_the_leader(zookeeper, tmp_path):
     client = "high-availability.zookeeper.client"
     guarded = {f"{client}.acl": "creator", f"{client}.authorization": "digest:weir:right"}
+    guarded["high-availability.zookeeper.path.root"] = "/guarded"
     with Rig(tmp_path, on_zookeeper(zookeeper, tmp_path) | guarded) as rig:
         assert weir("leader", "--conf", rig.conf_file).stdout.strip() == rig.address
         stranger = f"-D{client}.authorization=digest:weir:wrong"

@@ -9,6 +9,8 @@ from engines import LOOPBACK, free_ports
 from harness import Rig
 from ledger import FORST, ROCKSDB, UNHURRIED, Ledger
 
+NO_CACHE = {"state.backend.forst.cache.size-based-limit": "1 b"}
+
 
 def test_a_daemon_binds_one_port_and_announces_another(tmp_path):
     control, data, announced = free_ports(3)
@@ -33,7 +35,9 @@ def test_a_daemon_binds_one_port_and_announces_another(tmp_path):
 def test_a_backend_keeps_its_files_where_it_is_told_to(rig, tmp_path, backend, key):
     directory = tmp_path / "chosen"
     job = Ledger(rig, 10**9, params=UNHURRIED)
-    job.start(backend | {f"state.backend.{key}": directory})
+    job.start(
+        backend | {f"state.backend.{key}": directory} | (NO_CACHE if "primary" in key else {})
+    )
     job.wait("files", lambda: any(path.is_file() for path in directory.rglob("*")))
     job.progress()
     job.crash(0)

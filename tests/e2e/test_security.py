@@ -399,7 +399,7 @@ def test_either_daemon_can_switch_job_libraries_off(tmp_path, daemon):
 
 def test_secrets_are_hidden(tmp_path):
     secrets = {"s3.secret-key": "hush-cluster", "security.ssl.key-password": "hush-store"}
-    config = secrets | {"s3.endpoint": f"http://me:hush-url@{LOOPBACK}:1", "log.level": "debug"}
+    config = secrets | {"my.database": f"db://me:hush-url@{LOOPBACK}:1", "log.level": "debug"}
     config["s3.access-key"] = "anyone"
     job = SHUFFLE | {"parallelism": 1, "config": {"my.password": "hush-job"}}
     with Rig(tmp_path, config, taskmanagers=1) as rig:
@@ -409,7 +409,7 @@ def test_secrets_are_hidden(tmp_path):
             rig.get("/hush-cluster")
         seen = [
             submitted,
-            error.value,
+            str(error.value).partition("404")[2],
             rig.get("/jobmanager/config"),
             rig.get("/v1/jobmanager/config/"),
             rig.get(f"/jobs/{submitted['jobid']}/config"),

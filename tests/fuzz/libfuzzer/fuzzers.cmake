@@ -36,7 +36,8 @@ weir_fuzzed(formats SOURCES operators/connectors/formats/* operators/connectors/
   USES fuzzed_expression absl::time simdjson::simdjson ZLIB::ZLIB)
 weir_fuzzed(document SOURCES plan/document plan/parameters
   USES fuzzed_api yaml-cpp PkgConfig::utf8proc)
-weir_fuzzed(configuration SOURCES common/config/conf* common/config/*_options common/config/keys
+weir_fuzzed(configuration SOURCES common/config/conf* common/config/*_options
+  common/config/environment common/config/keys
   common/config/logging common/config/memory common/config/reporters common/config/values
   USES fuzzed_document fuzz_log)
 weir_fuzzed(frames SOURCES taskmanager/network/wire USES fuzzed_codecs)

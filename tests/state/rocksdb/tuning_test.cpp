@@ -2,6 +2,7 @@
 
 #include <rocksdb/convenience.h>
 #include <rocksdb/options.h>
+#include <rocksdb/table.h>
 
 #include <catch2/catch.hpp>
 
@@ -22,11 +23,13 @@ TEST_CASE("each tuning key of either backend reaches RocksDB") {
   const std::string backend = GENERATE("rocksdb", "forst");
   const auto options_of = [&](const config::Configuration& given) {
     const state::MemoryBudget memory(1 << 20, 0.5, 0.1);
-    std::string text;
-    rocksdb::GetStringFromColumnFamilyOptions(
-        rocksdb::ConfigOptions(),
-        state::Tune(backend == "forst" ? config::WithForStAsRocksDb(given) : given, memory), &text);
-    return text;
+    const rocksdb::Options options =
+        state::Tune(backend == "forst" ? config::WithForStAsRocksDb(given) : given, memory);
+    std::string family;
+    std::string table;
+    rocksdb::GetStringFromColumnFamilyOptions(rocksdb::ConfigOptions(), options, &family);
+    options.table_factory->GetOptionString(rocksdb::ConfigOptions(), &table);
+    return family + table;
   };
   config::Configuration configuration;
   CHECK_THAT(options_of(configuration), !Catch::Contains(effect));
