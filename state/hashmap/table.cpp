@@ -78,7 +78,7 @@ CellRef Table::NewCell(Key key, std::size_t record_size) {
   cell.absent = false;
   cell.key_size = key.bytes.size();
   cell.key_group = LaneNumber(key.lane);
-  std::memcpy(reinterpret_cast<char*>(&cell) + sizeof(Cell), key.bytes.data(), key.bytes.size());
+  key.bytes.copy(reinterpret_cast<char*>(&cell) + sizeof(Cell), key.bytes.size());
   Touch(ref);
   return ref;
 }

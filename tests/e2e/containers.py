@@ -30,10 +30,15 @@ class Container:
     def __init__(self, host, command, variables, mounts, directory):
         self.host, self.command, self.mounts = host, command, mounts
         self.log = directory / f"{host.name}.log"
-        self.variables = variables | {
-            "PATH": f"{os.environ['WEIR_BIN']}:{os.environ['PATH']}",
-            "WEIR_CONF_DIR": str(DEPLOY / "docker"),
-        }
+        sanitizers = {name: it for name, it in os.environ.items() if name.endswith("SAN_OPTIONS")}
+        self.variables = (
+            sanitizers
+            | variables
+            | {
+                "PATH": f"{os.environ['WEIR_BIN']}:{os.environ['PATH']}",
+                "WEIR_CONF_DIR": str(DEPLOY / "docker"),
+            }
+        )
 
     def inside(self, *words):
         # /tmp holds the test's own files, so it is not replaced.
