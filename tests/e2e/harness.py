@@ -179,6 +179,7 @@ class Job:
         else:
             victim.start()
         self.await_restore(previous)
+        self.rig.await_ready()  # The job may have taken a spare, and a rescale may need them all.
         require(self.restores[-1] >= newest, f"resumed from {self.restores[-1]}, not {newest}")
 
     def rescale(self, parallelism: int) -> None:

@@ -46,7 +46,8 @@ class Keys:
 
     def as_pkcs12(self, name, password):
         pem, store = self.directory / f"{name}.pem", self.directory / f"{name}.p12"
-        execute("openssl", "pkcs12", "-export", "-in", pem, "-out", store, "-passout", f"pass:{password}")  # fmt: skip
+        options = "-in", pem, "-out", store, "-passout", f"pass:{password}"
+        execute("openssl", "pkcs12", "-export", *options)
         return store
 
     def fingerprint(self, name):

@@ -57,7 +57,7 @@ class Cluster:
         connection = http.client.HTTPSConnection(address, timeout=timeout, context=self._tls)
         connection.connect()
         pins = re.findall(r"[^,; ]+", self._tls_setting("cert.fingerprint") or "")
-        certificate = connection.sock.getpeercert(binary_form=True)
+        certificate = connection.sock.getpeercert(binary_form=True) or b""
         digests = {hashlib.new(name, certificate).hexdigest() for name in ("sha1", "sha256")}
         if pins and not digests & {pin.replace(":", "").lower() for pin in pins}:
             connection.close()
