@@ -34,7 +34,8 @@ class Transfer {
     Set(CURLOPT_WRITEFUNCTION, OnAnswer);
     Set(CURLOPT_WRITEDATA, this);
     for (const auto& [name, value] : call.fields) {
-      fields_.reset(curl_slist_append(fields_.release(), (name + ": " + value).c_str()));
+      fields_.reset(
+          curl_slist_append(fields_.release(), fmt::format("{}: {}", name, value).c_str()));
     }
     Set(CURLOPT_HTTPHEADER, fields_.get());
     if (call.body) SetBody();

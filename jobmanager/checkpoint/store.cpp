@@ -115,6 +115,7 @@ std::size_t CheckpointStore::MaxRetainedWith(const CompletedCheckpoint& latest) 
 std::vector<const CompletedCheckpoint*> CheckpointStore::RetainedAfter(
     const CompletedCheckpoint* next) const {
   std::vector<const CompletedCheckpoint*> points;
+  points.reserve(retained_.size() + 1);
   for (const CompletedCheckpoint& checkpoint : retained_) points.push_back(&checkpoint);
   if (next == nullptr) return points;
   points.push_back(next);

@@ -168,6 +168,7 @@ void JobFiles::Tidy() {
   if (garbage_.empty()) return;
   try {
     std::vector<std::string> paths;
+    paths.reserve(garbage_.size());
     for (const std::string& name : garbage_) paths.push_back(PathOf(name));
     ha_.term.Confirm();
     environment_.files.RemoveAll(paths);
