@@ -56,6 +56,7 @@ rocksdb::Options FromKeys(const Configuration& configuration) {
   options.max_open_files = static_cast<int>(configuration.Get(kRocksDbOpenFiles));
   // Every native snapshot holds the manifest, which grows until it is replaced.
   options.max_manifest_file_size = 8 << 10;
+  options.manifest_preallocation_size = 0;  // Its 4 MiB each would count against no limit.
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
 

@@ -3,6 +3,7 @@
 #include <rocksdb/convenience.h>
 #include <rocksdb/options.h>
 #include <rocksdb/table.h>
+#include <sys/stat.h>
 
 #include <catch2/catch.hpp>
 
@@ -51,6 +52,16 @@ TEST_CASE("without managed memory the budget is the TaskManager's, or buffers pl
                                                    {"block.cache-size", "3 mb"},
                                                    {"writebuffer.size", "4 mb"},
                                                    {"writebuffer.count", "2"}}) == 11 << 20);
+}
+
+TEST_CASE("a small database reserves no room on disk") {
+  BackendRig rig({BackendRig::RocksDb({})});
+  Fill(rig, 0, 10);
+  rig.Checkpoint();
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(rig.local_directory())) {
+    struct stat file {};
+    if (stat(entry.path().c_str(), &file) == 0) CHECK(file.st_blocks * 512 < 1 << 20);
+  }
 }
 
 TEST_CASE("indexes are pinned only within the share for reads") {
