@@ -5,7 +5,7 @@
 
 #include "api/error.h"
 #include "api/setting.h"
-#include "client/commands.h"
+#include "client/commands/commands.h"
 #include "common/config/daemon.h"
 #include "common/secrets.h"
 

@@ -1,9 +1,10 @@
 weir_library(weir_jobmanager_core FLAT
   USES weir_state weir_config weir_libraries weir_metrics weir_proto_ha
   PRIVATE absl::strings)
-weir_glob(checkpoint_sources checkpoint FALSE)
-weir_glob(ha_sources ha FALSE)
-target_sources(weir_jobmanager_core PRIVATE ${checkpoint_sources} ${ha_sources})
+foreach(folder checkpoint diagnosis ha job)
+  weir_glob(sources ${folder} FALSE)
+  target_sources(weir_jobmanager_core PRIVATE ${sources})
+endforeach()
 weir_library(weir_control_server DIRECTORY rpc USES weir_jobmanager_core
   PRIVATE weir_proto_service weir_security)
 weir_library(weir_rest DIRECTORY rest

@@ -11,7 +11,7 @@
 #include "jobmanager/deferred.h"
 #include "jobmanager/environment.h"
 #include "jobmanager/ha/takeover.h"
-#include "jobmanager/job.h"
+#include "jobmanager/job/job.h"
 #include "jobmanager/operations.h"
 #include "jobmanager/slot_pool.h"
 

@@ -6,7 +6,7 @@
 
 #include "api/error.h"
 #include "api/key_by.h"
-#include "operators/connectors/source_operator.h"
+#include "operators/connectors/source/source_operator.h"
 
 namespace weir::operators {
 namespace {

@@ -17,7 +17,7 @@
 #include "state/rocksdb/rocksdb_provider.h"
 #include "taskmanager/daemon/control_client.h"
 #include "taskmanager/daemon/library_fetcher.h"
-#include "taskmanager/daemon/metrics_exporter.h"
+#include "taskmanager/daemon/metrics/metrics_exporter.h"
 #include "taskmanager/daemon/tcp_transport.h"
 #include "taskmanager/daemon/thread_runner.h"
 

@@ -6,8 +6,8 @@
 #include "api/units.h"
 #include "common/fs/path.h"
 #include "common/log.h"
-#include "jobmanager/checkpoint/diagnosis.h"
 #include "jobmanager/checkpoint/directory.h"
+#include "jobmanager/diagnosis/diagnosis.h"
 
 namespace weir::jobmanager {
 namespace {

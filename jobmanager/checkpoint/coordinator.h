@@ -6,14 +6,14 @@
 #include <string>
 #include <vector>
 
-#include "jobmanager/attempt.h"
 #include "jobmanager/checkpoint/pending_checkpoint.h"
 #include "jobmanager/checkpoint/request.h"
 #include "jobmanager/checkpoint/statistics.h"
 #include "jobmanager/checkpoint/store.h"
 #include "jobmanager/deferred.h"
 #include "jobmanager/ha/journal.h"
-#include "jobmanager/job_settings.h"
+#include "jobmanager/job/attempt.h"
+#include "jobmanager/job/job_settings.h"
 
 namespace weir::jobmanager {
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "jobmanager/checkpoint/diagnosis.h"
+#include "jobmanager/diagnosis/diagnosis.h"
 
 namespace weir::jobmanager {
 namespace {

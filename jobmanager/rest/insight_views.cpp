@@ -1,7 +1,7 @@
 // Replies that Flink has no shape for.
 #include <array>
 
-#include "jobmanager/checkpoint/diagnosis.h"
+#include "jobmanager/diagnosis/diagnosis.h"
 #include "jobmanager/rest/views.h"
 
 namespace weir::rest {

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "jobmanager/job.h"
+#include "jobmanager/job/job.h"
 
 namespace weir::rest {
 

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "operators/connectors/connectors.h"
-#include "operators/connectors/position.h"
-#include "operators/connectors/source_operator.h"
+#include "operators/connectors/source/position.h"
+#include "operators/connectors/source/source_operator.h"
 
 namespace weir::operators {
 namespace {

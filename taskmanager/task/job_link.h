@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "taskmanager/task/changelog.h"
+#include "taskmanager/task/checkpoint/changelog.h"
 #include "taskmanager/task/environment.h"
 
 namespace weir::taskmanager {

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "taskmanager/task/chain.h"
-#include "taskmanager/task/checkpoint_writer.h"
+#include "taskmanager/task/checkpoint/checkpoint_writer.h"
 
 namespace weir::taskmanager {
 

@@ -9,7 +9,7 @@
 #include "common/config/keys.h"
 #include "common/graph_codec.h"
 #include "common/library/factories.h"
-#include "taskmanager/task/fetch_ahead.h"
+#include "taskmanager/task/input/fetch_ahead.h"
 
 namespace weir::taskmanager {
 namespace {

@@ -4,10 +4,10 @@
 #include <vector>
 
 #include "taskmanager/network/edge_writer.h"
-#include "taskmanager/task/input_gate.h"
+#include "taskmanager/task/input/input_gate.h"
+#include "taskmanager/task/input/slice_sizer.h"
+#include "taskmanager/task/input/status_valve.h"
 #include "taskmanager/task/operator_context.h"
-#include "taskmanager/task/slice_sizer.h"
-#include "taskmanager/task/status_valve.h"
 
 namespace weir::taskmanager {
 

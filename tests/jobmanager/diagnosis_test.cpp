@@ -1,4 +1,4 @@
-#include "jobmanager/checkpoint/diagnosis.h"
+#include "jobmanager/diagnosis/diagnosis.h"
 
 #include <fmt/format.h>
 

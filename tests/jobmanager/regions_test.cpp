@@ -1,4 +1,4 @@
-#include "jobmanager/regions.h"
+#include "jobmanager/job/regions.h"
 
 #include <catch2/catch.hpp>
 

@@ -4,7 +4,7 @@
 #include <set>
 #include <tuple>
 
-#include "jobmanager/job.h"
+#include "jobmanager/job/job.h"
 #include "taskmanager/network/envelope.h"
 #include "taskmanager/network/settings.h"
 #include "taskmanager/network/topology.h"

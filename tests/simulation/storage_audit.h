@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "jobmanager/job.h"
+#include "jobmanager/job/job.h"
 #include "tests/simulation/disk.h"
 #include "tests/simulation/workload.h"
 

@@ -1,4 +1,4 @@
-#include "taskmanager/task/barrier_tracker.h"
+#include "taskmanager/task/checkpoint/barrier_tracker.h"
 
 #include <catch2/catch.hpp>
 #include <sstream>

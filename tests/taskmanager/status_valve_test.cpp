@@ -1,4 +1,4 @@
-#include "taskmanager/task/status_valve.h"
+#include "taskmanager/task/input/status_valve.h"
 
 #include <catch2/catch.hpp>
 

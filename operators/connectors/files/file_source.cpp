@@ -10,8 +10,8 @@
 #include "operators/connectors/files/file_listing.h"
 #include "operators/connectors/files/file_split.h"
 #include "operators/connectors/files/path_option.h"
-#include "operators/connectors/position.h"
-#include "operators/connectors/source_operator.h"
+#include "operators/connectors/source/position.h"
+#include "operators/connectors/source/source_operator.h"
 
 namespace weir::operators {
 namespace {

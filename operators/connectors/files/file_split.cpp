@@ -7,7 +7,7 @@
 
 #include "common/fs/path.h"
 #include "operators/connectors/files/file_listing.h"
-#include "operators/connectors/position.h"
+#include "operators/connectors/source/position.h"
 
 namespace weir::operators {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "operators/connectors/kafka/kafka.h"
 #include "operators/connectors/kafka/partition_split.h"
-#include "operators/connectors/position.h"
-#include "operators/connectors/source_operator.h"
+#include "operators/connectors/source/position.h"
+#include "operators/connectors/source/source_operator.h"
 
 namespace weir::operators {
 namespace kafka {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "operators/connectors/position.h"
+#include "operators/connectors/source/position.h"
 
 namespace weir::operators::kafka {
 namespace {

@@ -5,7 +5,7 @@
 #include "api/error.h"
 #include "common/config/reporters.h"
 #include "jobmanager/metrics.h"
-#include "taskmanager/daemon/metrics_exporter.h"
+#include "taskmanager/daemon/metrics/metrics_exporter.h"
 
 namespace weir::metrics {
 namespace {

@@ -1,6 +1,6 @@
 #include <deque>
 
-#include "operators/connectors/source_operator.h"
+#include "operators/connectors/source/source_operator.h"
 #include "tests/operators/connectors/fixtures.h"
 
 namespace weir::testing {
