@@ -6,8 +6,8 @@
 #include "api/error.h"
 #include "api/setting.h"
 #include "client/commands/commands.h"
-#include "common/config/daemon.h"
 #include "common/secrets.h"
+#include "common/version.h"
 
 namespace weir::client {
 namespace {
@@ -18,7 +18,7 @@ constexpr int kBadUsage = 2;
 class CommandLine {
  public:
   CommandLine() {
-    app_.set_version_flag("--version", fmt::format("weir {}", config::Version()));
+    app_.set_version_flag("--version", fmt::format("weir {}", Version()));
     app_.require_subcommand(1);
     app_.footer("Exit status: 0 done; 1 the job or request failed; 2 bad usage, job or settings.");
     AddClusterCommands();

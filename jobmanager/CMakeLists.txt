@@ -6,10 +6,10 @@ foreach(folder checkpoint diagnosis ha job)
   target_sources(weir_jobmanager_core PRIVATE ${sources})
 endforeach()
 weir_library(weir_control_server DIRECTORY rpc USES weir_jobmanager_core
-  PRIVATE weir_proto_service weir_security)
+  PRIVATE weir_proto_service weir_net)
 weir_library(weir_rest DIRECTORY rest
   USES weir_jobmanager_core
-  PRIVATE weir_plan weir_security absl::strings nlohmann_json::nlohmann_json)
+  PRIVATE weir_plan weir_net absl::strings nlohmann_json::nlohmann_json)
 # Optimising the JSON templates costs far more time than it saves.
 target_compile_options(weir_rest PRIVATE -O1)
 
@@ -23,6 +23,6 @@ add_custom_command(
 target_sources(weir_rest PRIVATE web_files.cpp)
 
 weir_library(weir_jobmanager_daemon DIRECTORY daemon
-  USES weir_config
-  PRIVATE weir_control_server weir_rest weir_prometheus weir_ha weir_health)
+  USES weir_daemon
+  PRIVATE weir_control_server weir_rest weir_prometheus weir_ha)
 weir_program(weir-jobmanager weir_jobmanager_daemon)

@@ -7,7 +7,7 @@
 #include "api/error.h"
 #include "api/units.h"
 #include "common/config/keys.h"
-#include "common/config/options.h"
+#include "common/config/options/daemon_options.h"
 #include "common/fs/path.h"
 #include "common/library/library_store.h"
 #include "common/log.h"

@@ -1,6 +1,7 @@
-#include "common/config/daemon.h"
+#include "common/daemon/daemon.h"
 #include "jobmanager/daemon/server.h"
 
 int main(int argc, char** argv) {
-  return weir::config::RunDaemon("weir-jobmanager", argc, argv, weir::jobmanager::Serve);
+  return weir::RunDaemon(weir::config::DaemonKind::kJobManager, argc, argv,
+                         weir::jobmanager::Serve);
 }

@@ -2,7 +2,8 @@
 
 #include "common/config/declaration.h"
 #include "common/config/keys.h"
-#include "common/config/options.h"
+#include "common/config/options/checkpoint_options.h"
+#include "common/config/options/job_options.h"
 #include "plan/plan.h"
 
 namespace weir::plan {

@@ -8,7 +8,7 @@
 
 #include "api/error.h"
 #include "common/config/keys.h"
-#include "common/config/options.h"
+#include "common/config/options/job_options.h"
 #include "common/graph_codec.h"
 #include "common/library/factories.h"
 #include "common/library/library_store.h"

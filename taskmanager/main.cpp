@@ -3,11 +3,11 @@
 #include <future>
 
 #include "common/config/allowance.h"
-#include "common/config/daemon.h"
 #include "common/config/memory.h"
-#include "common/config/options.h"
+#include "common/config/options/daemon_options.h"
+#include "common/daemon/daemon.h"
+#include "common/daemon/health_port.h"
 #include "common/fs/remote/file_systems.h"
-#include "common/health/health_port.h"
 #include "common/log.h"
 #include "common/metrics/prometheus/endpoints.h"
 #include "common/system_clock.h"
@@ -89,7 +89,7 @@ void Serve(const config::Configuration& configuration) {
                        loop.Post([&] { manager.OnDisconnected(); });
                      }});
 
-  config::AwaitTermination();
+  AwaitTermination();
   control.Stop();  // Which cancels the tasks.
   std::promise<void> idle;
   loop.Post([&] { manager.WhenIdle([&] { idle.set_value(); }); });
@@ -103,5 +103,6 @@ void Serve(const config::Configuration& configuration) {
 }  // namespace weir::taskmanager
 
 int main(int argc, char** argv) {
-  return weir::config::RunDaemon("weir-taskmanager", argc, argv, weir::taskmanager::Serve);
+  return weir::RunDaemon(weir::config::DaemonKind::kTaskManager, argc, argv,
+                         weir::taskmanager::Serve);
 }

@@ -6,7 +6,7 @@
 
 #include "api/units.h"
 #include "common/config/keys.h"
-#include "common/config/options.h"
+#include "common/config/options/daemon_options.h"
 #include "common/log.h"
 #include "taskmanager/task/task.h"
 

@@ -11,8 +11,8 @@
 #include "client/rest/poller.h"
 #include "common/config/conf_file.h"
 #include "common/config/keys.h"
-#include "common/config/options.h"
-#include "common/config/security_options.h"
+#include "common/config/options/daemon_options.h"
+#include "common/config/options/security_options.h"
 #include "common/config/values.h"
 
 namespace weir::client {

@@ -4,8 +4,8 @@
 #include <fmt/core.h>
 
 #include "common/config/conf_file.h"
-#include "common/config/options.h"
-#include "common/config/security_options.h"
+#include "common/config/options/daemon_options.h"
+#include "common/config/options/security_options.h"
 
 namespace weir::client {
 namespace {

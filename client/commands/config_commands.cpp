@@ -10,7 +10,7 @@
 #include "common/config/declaration.h"
 #include "common/config/keys.h"
 #include "common/config/memory.h"
-#include "common/config/security_options.h"
+#include "common/config/options/security_options.h"
 #include "common/secrets.h"
 #include "common/security/tls.h"
 #include "common/security/token.h"

@@ -4,7 +4,7 @@
 #include "client/commands/commands.h"
 #include "client/rest/http_client.h"
 #include "common/config/conf_file.h"
-#include "common/config/daemon.h"
+#include "common/config/options/daemon_options.h"
 
 namespace weir::client {
 

@@ -4,7 +4,7 @@
 #include "client/commands/commands.h"
 #include "common/address.h"
 #include "common/config/conf_file.h"
-#include "common/config/options.h"
+#include "common/config/options/daemon_options.h"
 #include "common/ha/leader_finder.h"
 
 namespace weir::client {

@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/address.h"
-#include "common/config/ha_options.h"
+#include "common/config/options/ha_options.h"
 #include "common/security/token.h"
 
 namespace weir::client {

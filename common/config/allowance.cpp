@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "common/config/memory.h"
-#include "common/config/options.h"
+#include "common/config/options/daemon_options.h"
 
 namespace weir::config {
 namespace {

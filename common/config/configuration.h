@@ -9,7 +9,8 @@ namespace weir::config {
 
 struct Declaration;
 
-/// A typed handle on an option's one declaration. They are listed in options.h.
+/// A typed handle on an option's one declaration. They are in options/. Each has a default
+/// unless its comment says "optional"; read those with Find.
 template <typename T>
 struct Option {
   const Declaration& declaration;

@@ -59,12 +59,13 @@ struct Section {
 };
 using Sections = std::vector<const Section*>;
 
-/// The options that have a handle in options.h.
+/// The options that have a handle, which is all that work.
 Sections OptionSections();
-/// Its parts, each declared in a file of that name.
+/// Its parts, each declared in the file of that name in options/.
 Sections DaemonSections();
 Sections JobSections();
-Sections StateSections();
+Sections CheckpointSections();
+Sections RocksDbSections();
 Sections ChangelogSections();
 Sections HighAvailabilitySections();
 Sections SecuritySections();

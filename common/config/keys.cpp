@@ -9,7 +9,9 @@
 #include "api/error.h"
 #include "api/setting.h"
 #include "common/config/declaration.h"
-#include "common/config/options.h"
+#include "common/config/options/checkpoint_options.h"
+#include "common/config/options/daemon_options.h"
+#include "common/config/options/job_options.h"
 #include "common/config/values.h"
 
 namespace weir::config {
@@ -93,8 +95,8 @@ void RequireOrder(const Configuration& configuration, const Option<T>& less,
 Sections OptionSections() {
   Sections all;
   for (const Sections& part :
-       {DaemonSections(), JobSections(), StateSections(), ChangelogSections(),
-        HighAvailabilitySections(), SecuritySections()}) {
+       {DaemonSections(), JobSections(), CheckpointSections(), RocksDbSections(),
+        ChangelogSections(), HighAvailabilitySections(), SecuritySections()}) {
     all.insert(all.end(), part.begin(), part.end());
   }
   return all;

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "api/error.h"
-#include "common/config/options.h"
+#include "common/config/options/daemon_options.h"
 
 namespace weir::config {
 namespace {

@@ -56,7 +56,6 @@ std::string Row(const Declaration& option) {
       option.default_value.empty() ? "" : fmt::format("`{}`", option.default_value);
   if (!option.fallback_key.empty()) initial = fmt::format("as `{}`", option.fallback_key);
   std::string meaning(option.description);
-  if (option.status == Status::kRefused) meaning += " **Only the default is supported yet.**";
   if (!option.old_keys.empty()) meaning += fmt::format(" Formerly {}.", Code(option.old_keys));
   return fmt::format("| `{}` | {} | {} | {} |\n", option.key, Values(option), initial, meaning);
 }
@@ -65,7 +64,6 @@ std::string Table(const Section& section) {
   const Declaration& first = section.options.front();
   std::string text =
       fmt::format("\n## {}{}\n\n", section.title, first.scope == Scope::kDaemon ? " (daemon)" : "");
-  if (first.status == Status::kDormant) text += "These are checked, but have no effect yet.\n\n";
   text += "| Key | Values | Default | Meaning |\n|---|---|---|---|\n";
   for (const Declaration& option : section.options) text += Row(option);
   return text;

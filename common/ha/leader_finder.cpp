@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "common/config/ha_options.h"
+#include "common/config/options/ha_options.h"
 #include "common/ha/announcement.h"
 #include "common/ha/zookeeper_session.h"
 #include "common/log.h"

@@ -10,7 +10,7 @@
 #define THREADED
 #include <zookeeper/zookeeper.h>
 
-#include "common/config/ha_options.h"
+#include "common/config/options/ha_options.h"
 #include "common/ha/term.h"
 #include "common/log.h"
 

@@ -4,7 +4,7 @@
 
 #include "api/error.h"
 #include "common/config/declaration.h"
-#include "common/config/options.h"
+#include "common/config/options/checkpoint_options.h"
 
 namespace weir {
 namespace {

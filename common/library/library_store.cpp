@@ -6,7 +6,7 @@
 #include <system_error>
 
 #include "api/error.h"
-#include "common/config/options.h"
+#include "common/config/options/daemon_options.h"
 #include "common/config/values.h"
 #include "common/library/loader.h"
 

@@ -13,7 +13,7 @@
 
 #include "api/error.h"
 #include "common/config/declaration.h"
-#include "common/config/security_options.h"
+#include "common/config/options/security_options.h"
 #include "common/security/key_store.h"
 
 namespace weir::security {

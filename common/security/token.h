@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/config/security_options.h"
+#include "common/config/options/security_options.h"
 
 namespace weir::security {
 

@@ -8,13 +8,13 @@
 #include <mutex>
 
 #include "common/address.h"
-#include "common/config/daemon.h"
-#include "common/config/ha_options.h"
-#include "common/config/options.h"
+#include "common/config/options/daemon_options.h"
+#include "common/config/options/ha_options.h"
 #include "common/config/values.h"
+#include "common/daemon/daemon.h"
+#include "common/daemon/health_port.h"
 #include "common/fs/path.h"
 #include "common/fs/remote/file_systems.h"
-#include "common/health/health_port.h"
 #include "common/library/library_store.h"
 #include "common/log.h"
 #include "common/metrics/prometheus/endpoints.h"
@@ -102,7 +102,7 @@ class Server {
     log::Info("Listening for TaskManagers on {}:{}, and for REST on {}:{}",
               configuration_.Get(config::kJobManagerBindHost), control_port,
               configuration_.Get(config::kRestBindAddress), http.port());
-    if (!election_) return config::AwaitTermination();
+    if (!election_) return AwaitTermination();
 
     auto candidacy = std::async(std::launch::async, [&] {
       NameThisThread("election");
@@ -113,7 +113,7 @@ class Server {
         throw;
       }
     });
-    config::AwaitTermination();
+    AwaitTermination();
     stopping_ = true;
     election_->Stop();
     candidacy.get();

@@ -3,10 +3,11 @@
 #include <algorithm>
 
 #include "api/error.h"
-#include "common/config/changelog_options.h"
-#include "common/config/forst_options.h"
-#include "common/config/ha_options.h"
-#include "common/config/options.h"
+#include "common/config/options/changelog_options.h"
+#include "common/config/options/checkpoint_options.h"
+#include "common/config/options/forst_options.h"
+#include "common/config/options/ha_options.h"
+#include "common/config/options/job_options.h"
 #include "common/fs/path.h"
 
 namespace weir::jobmanager {

@@ -4,7 +4,8 @@
 #include <cmath>
 #include <deque>
 
-#include "common/config/options.h"
+#include "common/config/options/checkpoint_options.h"
+#include "common/config/options/job_options.h"
 
 namespace weir::jobmanager {
 namespace {

@@ -9,8 +9,8 @@
 #include <array>
 #include <climits>
 
-#include "common/config/options.h"
-#include "common/config/security_options.h"
+#include "common/config/options/daemon_options.h"
+#include "common/config/options/security_options.h"
 #include "jobmanager/rest/web_files.h"
 
 namespace weir::rest {

@@ -6,10 +6,10 @@
 #include <numeric>
 #include <set>
 
-#include "common/config/daemon.h"
 #include "common/config/keys.h"
 #include "common/fs/path.h"
 #include "common/secrets.h"
+#include "common/version.h"
 #include "jobmanager/rest/views.h"
 
 namespace weir::rest {
@@ -20,7 +20,7 @@ using jobmanager::OperationKey;
 /// The release whose REST API this is. Tools choose their calls by it.
 constexpr const char* kFlinkVersion = "2.2.0";
 
-std::string Revision() { return fmt::format("weir-{}", config::Version()); }
+std::string Revision() { return fmt::format("weir-{}", Version()); }
 
 Json Resources(const proto::Register& taskmanager, double share) {
   const auto mebibytes = [&](std::uint64_t bytes) {
@@ -109,7 +109,7 @@ Json OverviewView(const JobManager& manager) {
           {"jobs-failed", failed},
           {"flink-version", kFlinkVersion},
           {"flink-commit", Revision()},
-          {"weir-version", config::Version()}};
+          {"weir-version", Version()}};
 }
 
 Json DashboardView() {

@@ -7,23 +7,23 @@
 #include <semaphore>
 
 #include "api/error.h"
-#include "common/config/options.h"
-#include "common/config/security_options.h"
+#include "common/config/options/daemon_options.h"
+#include "common/config/options/security_options.h"
 #include "common/config/values.h"
 #include "common/library/library_file.h"
 #include "common/log.h"
+#include "common/net/http_service.h"
 #include "common/secrets.h"
-#include "common/security/ports/http_service.h"
 #include "common/security/token.h"
 #include "jobmanager/rest/browser.h"
 
 namespace weir::rest {
 namespace {
 
-using security::BadHttp;
-using security::HttpRefusal;
-using security::HttpRequest;
-using security::HttpResponse;
+using net::BadHttp;
+using net::HttpRefusal;
+using net::HttpRequest;
+using net::HttpResponse;
 
 constexpr std::size_t kMaxRequests = 128;
 /// Of those, how many may be changing something, which can mean planning a job. The others wait.
@@ -79,8 +79,8 @@ class HttpServer::Impl {
     }
     try {
       service_.emplace(host, config::ParsePortRange(ports),
-                       security::HttpService::Rules{"REST", tls_.get(), kMaxRequests,
-                                                    [this](const auto& it) { return Answer(it); }});
+                       net::HttpService::Rules{"REST", tls_.get(), kMaxRequests,
+                                               [this](const auto& it) { return Answer(it); }});
     } catch (const Error& error) {
       throw Error(fmt::format("listen for REST on {}:{}: {} (see rest.port and rest.bind-address)",
                               host, ports, error.what()));
@@ -119,7 +119,7 @@ class HttpServer::Impl {
     if (IsCrossOrigin(request)) {
       return HttpRefusal(403, "a page from another origin may not use the cluster");
     }
-    return security::DemandToken(head, token_);
+    return net::DemandToken(head, token_);
   }
 
   HttpResponse Work(const HttpRequest& incoming, Request& request) {
@@ -156,7 +156,7 @@ class HttpServer::Impl {
   KnownHosts hosts_;
   std::counting_semaphore<kMaxWorking> working_{kMaxWorking};
   std::atomic<std::ptrdiff_t> uploads_ = 0;
-  std::optional<security::HttpService> service_;  // Last, since its threads use the rest.
+  std::optional<net::HttpService> service_;  // Last, since its threads use the rest.
 };
 
 HttpServer::HttpServer(const config::Configuration& configuration, Handler handler)

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "common/config/keys.h"
-#include "common/config/options.h"
+#include "common/config/options/job_options.h"
 #include "common/secrets.h"
 #include "jobmanager/rest/views.h"
 

@@ -1,7 +1,7 @@
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
-#include "common/config/security_options.h"
+#include "common/config/options/security_options.h"
 #include "common/library/library_store.h"
 #include "jobmanager/rest/call.h"
 

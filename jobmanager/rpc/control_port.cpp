@@ -8,7 +8,7 @@
 
 #include "api/error.h"
 #include "common/address.h"
-#include "common/config/options.h"
+#include "common/config/options/daemon_options.h"
 
 namespace weir::jobmanager {
 namespace {
@@ -25,8 +25,8 @@ ControlPort::ControlPort(const config::Configuration& configuration) {
   const auto port = static_cast<std::uint16_t>(configuration.Get(config::kJobManagerBindPort));
   try {
     port_.emplace(host, std::array{port},
-                  security::Port::Rules{.name = "control",
-                                        .serve = std::bind_front(&ControlPort::HandOver, this)});
+                  net::Port::Rules{.name = "control",
+                                   .serve = std::bind_front(&ControlPort::HandOver, this)});
   } catch (const Error& error) {
     throw Error(fmt::format(
         "listen for TaskManagers on {}: {} (see jobmanager.rpc.port and jobmanager.bind-host)",
@@ -39,9 +39,9 @@ void ControlPort::Open(std::function<void(int socket)> adopt) {
   port_->Start();
 }
 
-security::Async<> ControlPort::HandOver(std::shared_ptr<security::Connection> connection) {
-  security::Connection::Socket& socket = connection->socket();
-  co_await socket.async_wait(security::Connection::Socket::wait_read, boost::asio::use_awaitable);
+net::Async<> ControlPort::HandOver(std::shared_ptr<net::Connection> connection) {
+  net::Connection::Socket& socket = connection->socket();
+  co_await socket.async_wait(net::Connection::Socket::wait_read, boost::asio::use_awaitable);
   if (socket.available() == 0) co_return;  // It has hung up.
   if (adopted_.size() >= kMaxConnections) {
     adopted_.remove_if([](const Adopted& it) { return InodeOfSocket(it.socket) != it.inode; });

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "common/config/configuration.h"
-#include "common/security/ports/port.h"
+#include "common/net/port.h"
 
 namespace weir::jobmanager {
 
@@ -33,11 +33,11 @@ class ControlPort {
     ino_t inode;
   };
 
-  security::Async<> HandOver(std::shared_ptr<security::Connection> connection);
+  net::Async<> HandOver(std::shared_ptr<net::Connection> connection);
 
   std::function<void(int)> adopt_;
-  std::list<Adopted> adopted_;          // The port's thread's.
-  std::optional<security::Port> port_;  // Last, since its thread uses the rest.
+  std::list<Adopted> adopted_;     // The port's thread's.
+  std::optional<net::Port> port_;  // Last, since its thread uses the rest.
 };
 
 }  // namespace weir::jobmanager

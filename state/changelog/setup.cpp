@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "common/config/changelog_options.h"
-#include "common/config/forst_options.h"
-#include "common/config/options.h"
+#include "common/config/options/changelog_options.h"
+#include "common/config/options/checkpoint_options.h"
+#include "common/config/options/forst_options.h"
 #include "common/fs/path.h"
 
 namespace weir::state {

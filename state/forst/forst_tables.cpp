@@ -5,7 +5,7 @@
 #include <rocksdb/table.h>
 
 #include "api/error.h"
-#include "common/config/forst_options.h"
+#include "common/config/options/forst_options.h"
 #include "state/forst/read_pool.h"
 #include "state/forst/table_env.h"
 

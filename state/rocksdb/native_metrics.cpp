@@ -6,7 +6,7 @@
 #include <map>
 
 #include "common/config/declaration.h"
-#include "common/config/options.h"
+#include "common/config/options/rocksdb_options.h"
 
 namespace weir::state {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "api/error.h"
 #include "common/config/allowance.h"
-#include "common/config/forst_options.h"
-#include "common/config/options.h"
+#include "common/config/options/forst_options.h"
+#include "common/config/options/rocksdb_options.h"
 #include "state/hashmap/hashmap_backend.h"
 #include "state/rocksdb/adoption.h"
 #include "state/rocksdb/cached_state.h"

@@ -6,9 +6,11 @@
 #include <set>
 
 #include "api/error.h"
-#include "common/config/forst_options.h"
 #include "common/config/memory.h"
-#include "common/config/options.h"
+#include "common/config/options/checkpoint_options.h"
+#include "common/config/options/daemon_options.h"
+#include "common/config/options/forst_options.h"
+#include "common/config/options/rocksdb_options.h"
 #include "common/config/values.h"
 #include "common/thread_executor.h"
 #include "state/rocksdb/native_reader.h"

@@ -9,7 +9,7 @@
 
 #include "api/error.h"
 #include "common/config/declaration.h"
-#include "common/config/options.h"
+#include "common/config/options/rocksdb_options.h"
 #include "common/library/factories.h"
 
 namespace weir::state {

@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "common/address.h"
-#include "common/config/options.h"
+#include "common/config/options/daemon_options.h"
 #include "common/ha/leader_finder.h"
 #include "common/log.h"
 #include "common/security/rpc/credentials.h"

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "api/error.h"
-#include "common/config/options.h"
-#include "common/config/security_options.h"
+#include "common/config/options/daemon_options.h"
+#include "common/config/options/security_options.h"
 #include "common/log.h"
 
 namespace weir::taskmanager {

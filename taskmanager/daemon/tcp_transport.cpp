@@ -13,9 +13,9 @@
 #include <mutex>
 
 #include "api/error.h"
-#include "common/config/options.h"
+#include "common/config/options/daemon_options.h"
 #include "common/config/values.h"
-#include "common/security/ports/port.h"
+#include "common/net/port.h"
 #include "taskmanager/daemon/frame_assembler.h"
 #include "taskmanager/network/wire.h"
 
@@ -23,8 +23,8 @@ namespace weir::taskmanager {
 namespace {
 
 namespace asio = boost::asio;
-using security::Async;
-using security::Connection;
+using net::Async;
+using net::Connection;
 
 /// The connection to one peer, shared by the attempts that use it. It never reconnects, since
 /// what was lost in between would go unnoticed. Thread-safe.
@@ -81,7 +81,7 @@ class Outbound : public std::enable_shared_from_this<Outbound> {
     try {
       co_await std::move(work);
     } catch (const std::exception& error) {
-      self->Break(self->connection_->timed_out() ? "it did not answer" : security::CauseOf(error));
+      self->Break(self->connection_->timed_out() ? "it did not answer" : net::CauseOf(error));
     }
   }
 
@@ -177,8 +177,8 @@ struct TcpTransport::Network {
     const std::string ports = configuration.Get(config::kTaskManagerDataBindPort);
     try {
       port.emplace(host, config::ParsePortRange(ports),
-                   security::Port::Rules{"data", tls.get(), kMaxInbound,
-                                         std::bind_front(&Network::Receive, this)});
+                   net::Port::Rules{"data", tls.get(), kMaxInbound,
+                                    std::bind_front(&Network::Receive, this)});
     } catch (const Error& error) {
       throw Error(fmt::format("cannot listen for data on {}:{}: {}", host, ports, error.what()));
     }
@@ -207,7 +207,7 @@ struct TcpTransport::Network {
   std::unique_ptr<security::TlsContext> tls;
   std::mutex mutex;  // Guards the connections.
   std::map<Endpoint, std::weak_ptr<Outbound>> connections;
-  std::optional<security::Port> port;  // Last, since its thread uses the rest.
+  std::optional<net::Port> port;  // Last, since its thread uses the rest.
 };
 
 TcpTransport::TcpTransport(const config::Configuration& configuration, Link& receiver)

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/config/options.h"
+#include "common/config/options/job_options.h"
 
 namespace weir::taskmanager {
 namespace {

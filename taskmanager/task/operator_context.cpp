@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/config/options.h"
+#include "common/config/options/checkpoint_options.h"
 #include "common/graph_codec.h"
 #include "common/library/factories.h"
 #include "state/custom/store_backend.h"

@@ -1,6 +1,6 @@
 #include "taskmanager/task/pipeline.h"
 
-#include "common/config/forst_options.h"
+#include "common/config/options/forst_options.h"
 
 namespace weir::taskmanager {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "api/error.h"
-#include "common/config/forst_options.h"
 #include "common/config/keys.h"
+#include "common/config/options/forst_options.h"
 #include "common/graph_codec.h"
 #include "common/library/factories.h"
 #include "taskmanager/task/input/fetch_ahead.h"

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "common/config/options.h"
+#include "common/config/options/daemon_options.h"
 #include "common/config/values.h"
 #include "common/fs/path.h"
 #include "common/fs/remote/ranged_file.h"

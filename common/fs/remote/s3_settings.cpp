@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "common/config/file_system_options.h"
+#include "common/config/options/file_system_options.h"
 #include "common/fs/remote/environment.h"
 #include "common/fs/remote/url.h"
 

@@ -9,7 +9,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "common/config/file_system_options.h"
+#include "common/config/options/file_system_options.h"
 #include "common/fs/path.h"
 #include "common/fs/remote/environment.h"
 

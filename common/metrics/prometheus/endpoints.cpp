@@ -8,7 +8,7 @@
 
 #include "common/config/reporters.h"
 #include "common/log.h"
-#include "common/security/ports/http_service.h"
+#include "common/net/http_service.h"
 #include "common/security/token.h"
 
 namespace weir::metrics {
@@ -83,15 +83,14 @@ bool Gzip(std::string& text) {
   return whole;
 }
 
-security::HttpResponse Answer(const security::HttpRequest& request,
-                              const std::optional<std::string>& token,
-                              const std::function<std::string()>& render) {
-  if (auto refusal = security::DemandToken(request, token)) return std::move(*refusal);
+net::HttpResponse Answer(const net::HttpRequest& request, const std::optional<std::string>& token,
+                         const std::function<std::string()>& render) {
+  if (auto refusal = net::DemandToken(request, token)) return std::move(*refusal);
   if ((request.method != "GET" && request.method != "HEAD") ||
       (request.path != "/" && request.path != "/metrics" && request.path != "/metrics/")) {
-    return security::HttpRefusal(404, "Not found");
+    return net::HttpRefusal(404, "Not found");
   }
-  security::HttpResponse response{
+  net::HttpResponse response{
       .fields = {{"content-type", "text/plain; version=0.0.4; charset=utf-8"}}, .body = render()};
   if (request.Field("accept-encoding").find("gzip") != std::string::npos && Gzip(response.body)) {
     response.fields["content-encoding"] = "gzip";
@@ -103,7 +102,7 @@ constexpr std::size_t kMaxScrapes = 16;
 
 }  // namespace
 
-class PrometheusEndpoints::Endpoint : public security::HttpService {
+class PrometheusEndpoints::Endpoint : public net::HttpService {
  public:
   using HttpService::HttpService;
 };
@@ -124,7 +123,7 @@ PrometheusEndpoints::PrometheusEndpoints(const config::Configuration& configurat
       continue;
     }
     const auto handle = [=, token = security::ReadToken(configuration, config::kMetricsToken)](
-                            const security::HttpRequest& request) {
+                            const net::HttpRequest& request) {
       return Answer(request, token, [&] { return Serialize(collect_on_loop(), host, reporter); });
     };
     try {

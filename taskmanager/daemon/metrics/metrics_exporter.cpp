@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "common/config/options.h"
+#include "common/config/options/job_options.h"
 #include "taskmanager/daemon/metrics/changelog_metrics.h"
 #include "taskmanager/task/task.h"
 

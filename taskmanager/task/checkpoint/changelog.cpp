@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/config/changelog_options.h"
+#include "common/config/options/changelog_options.h"
 #include "common/graph_codec.h"
 #include "state/changelog/changelog_backend.h"
 

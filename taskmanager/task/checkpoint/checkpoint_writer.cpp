@@ -1,7 +1,7 @@
 #include "taskmanager/task/checkpoint/checkpoint_writer.h"
 
 #include "api/error.h"
-#include "common/config/options.h"
+#include "common/config/options/checkpoint_options.h"
 #include "state/snapshot/extents.h"
 
 namespace weir::taskmanager {

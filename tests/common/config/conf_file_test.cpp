@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "api/error.h"
-#include "common/config/options.h"
+#include "common/config/options/checkpoint_options.h"
 
 namespace weir::config {
 namespace {

@@ -6,7 +6,10 @@
 #include "common/config/declaration.h"
 #include "common/config/keys.h"
 #include "common/config/memory.h"
-#include "common/config/options.h"
+#include "common/config/options/checkpoint_options.h"
+#include "common/config/options/daemon_options.h"
+#include "common/config/options/job_options.h"
+#include "common/config/options/rocksdb_options.h"
 #include "common/config/values.h"
 
 namespace weir::config {

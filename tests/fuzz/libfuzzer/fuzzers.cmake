@@ -20,7 +20,7 @@ endfunction()
 
 # These are slow to compile and parse nothing, so they stay plain.
 file(GLOB plain CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/common/*.cpp)
-list(FILTER plain EXCLUDE REGEX "_codec\\.cpp$")
+list(FILTER plain EXCLUDE REGEX "(_codec|/version)\\.cpp$")
 add_library(fuzz_log STATIC ${plain})
 target_include_directories(fuzz_log PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(fuzz_log PRIVATE absl::strings spdlog::spdlog nlohmann_json::nlohmann_json)
@@ -36,9 +36,9 @@ weir_fuzzed(formats SOURCES operators/connectors/formats/* operators/connectors/
   USES fuzzed_expression absl::time simdjson::simdjson ZLIB::ZLIB)
 weir_fuzzed(document SOURCES plan/document plan/parameters
   USES fuzzed_api yaml-cpp PkgConfig::utf8proc)
-weir_fuzzed(configuration SOURCES common/config/conf* common/config/*_options
+weir_fuzzed(configuration SOURCES common/config/conf* common/config/options/*
   common/config/environment common/config/keys
-  common/config/logging common/config/memory common/config/reporters common/config/values
+  common/config/memory common/config/reporters common/config/values
   USES fuzzed_document fuzz_log)
 weir_fuzzed(frames SOURCES taskmanager/network/wire USES fuzzed_codecs)
 weir_fuzzed(storage SOURCES state/storage/blocks state/storage/records state/storage/snapshot_writer

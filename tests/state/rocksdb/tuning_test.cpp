@@ -7,7 +7,7 @@
 
 #include <catch2/catch.hpp>
 
-#include "common/config/forst_options.h"
+#include "common/config/options/forst_options.h"
 #include "tests/state/rocksdb/filling.h"
 
 namespace weir::testing {
