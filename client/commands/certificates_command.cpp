@@ -5,11 +5,10 @@
 #include <array>
 #include <climits>
 #include <filesystem>
-#include <system_error>
 
 #include "api/error.h"
 #include "client/commands/commands.h"
-#include "client/launch/launcher.h"
+#include "common/open_file.h"
 #include "common/security/certificates.h"
 #include "common/security/token.h"
 
@@ -23,13 +22,9 @@ struct NewFile {
 };
 
 void WriteNewFile(const std::filesystem::path& directory, const NewFile& file) {
-  const std::string path = directory / file.name;
-  const File out(
-      fdopen(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file.mode), "w"));
-  if (!out || std::fputs(file.content.c_str(), out.get()) < 0 || std::fflush(out.get()) != 0 ||
-      fsync(fileno(out.get())) != 0) {
-    throw Error(fmt::format("write {}: {}", path, std::generic_category().message(errno)));
-  }
+  const OpenFile out(directory / file.name, O_WRONLY | O_CREAT | O_EXCL, file.mode);
+  out.Append(file.content);
+  out.Sync();
 }
 
 std::vector<std::string> HostsOfRest(const Arguments& arguments) {

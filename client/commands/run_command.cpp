@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <fstream>
 
 #include "client/commands/attached_job.h"
 #include "client/commands/cluster_config.h"
@@ -14,6 +13,7 @@
 #include "common/config/reporters.h"
 #include "common/fs/path.h"
 #include "common/library/library_store.h"
+#include "common/open_file.h"
 #include "plan/plan.h"
 
 namespace weir::client {
@@ -27,25 +27,14 @@ std::pair<std::string, std::string> SplitPair(std::string_view flag, const std::
   return {pair.substr(0, equals), pair.substr(equals + 1)};
 }
 
-/// Stops a little past the limit, for the loader to refuse.
-std::string ReadDescriptor(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text;
-  for (char block[4096]; file.read(block, sizeof block).gcount() > 0;) {
-    text.append(block, file.gcount());
-    if (text.size() > plan::kMaxDescriptorBytes) return text;
-  }
-  if (!file.eof()) throw UsageError(fmt::format("read {}: {}", path, strerror(errno)));
-  return text;
-}
-
 plan::Descriptor LoadDescriptor(const Arguments& arguments) {
   plan::LoadOptions options{.file = arguments.file};
   for (const std::string& parameter : arguments.parameters) {
     auto [name, value] = SplitPair("--param", parameter);
     options.parameters[name] = std::move(value);
   }
-  plan::Descriptor descriptor = plan::Descriptor::Load(ReadDescriptor(arguments.file), options);
+  plan::Descriptor descriptor =
+      plan::Descriptor::Load(ReadTextFile(arguments.file, plan::kMaxDescriptorBytes), options);
   for (const std::string& setting : arguments.settings) {
     const auto [key, value] = SplitPair("-D", setting);
     descriptor.SetConfig(key, value);

@@ -7,14 +7,13 @@
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
-#include <cstring>
-#include <fstream>
 #include <sstream>
 #include <utility>
 
 #include "api/error.h"
 #include "common/config/conf_file.h"
 #include "common/config/keys.h"
+#include "common/open_file.h"
 
 namespace weir::config {
 namespace {
@@ -32,19 +31,10 @@ std::string TooDeep() { return fmt::format("nested more than {} deep", kMaxDepth
 std::string KeyTooLong() { return fmt::format("a key has at most {} bytes", kMaxKeyLength); }
 
 std::string ReadText(const std::filesystem::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text;
-  for (char block[4096]; file.read(block, sizeof block).gcount() > 0;) {
-    text.append(block, file.gcount());
-    if (text.size() > kMaxFileBytes) {
-      throw UsageError(fmt::format("{}: a configuration file holds at most 1 MiB", path.string()));
-    }
-  }
-  if (!file.eof()) throw UsageError(fmt::format("read {}: {}", path.string(), strerror(errno)));
+  const std::string text = ReadTextFile(path, kMaxFileBytes);
   if (text.find('\0') != text.npos) {
     throw UsageError(fmt::format("{}: not UTF-8 text; was it saved as UTF-16?", path.string()));
   }
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   return absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
 }
 

@@ -14,52 +14,19 @@
 
 #include "api/error.h"
 #include "common/fs/path.h"
+#include "common/open_file.h"
 
 namespace weir::fs {
 namespace {
 
-[[noreturn]] void Fail(std::string_view action, std::string_view path, int error = errno) {
-  throw Error(fmt::format("{} {}: {}", action, path, std::generic_category().message(error)));
-}
-
 bool IsMissing(int error) { return error == ENOENT || error == ENOTDIR; }
-
-class Descriptor {
- public:
-  Descriptor(std::string path, int flags)
-      : path_(std::move(path)),
-        fd_(TEMP_FAILURE_RETRY(open(path_.c_str(), flags | O_CLOEXEC, 0666))) {
-    if (fd_ < 0) Fail((flags & O_CREAT) != 0 ? "create" : "open", path_);
-  }
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (fd_ >= 0) close(fd_);
-  }
-
-  int fd() const { return fd_; }
-  const std::string& path() const { return path_; }
-
-  void SyncAndClose() {
-    if (fsync(fd_) != 0) Fail("sync", path_);
-    if (close(std::exchange(fd_, -1)) != 0) Fail("close", path_);
-  }
-
- private:
-  std::string path_;
-  int fd_;
-};
-
-void SyncDirectory(std::string path) {
-  Descriptor(std::move(path), O_RDONLY | O_DIRECTORY).SyncAndClose();
-}
 
 class LocalReadableFile final : public ReadableFile {
  public:
   // Without O_NONBLOCK, opening a named pipe would wait for its writer.
   explicit LocalReadableFile(std::string path) : file_(std::move(path), O_RDONLY | O_NONBLOCK) {
     struct stat status {};
-    if (fstat(file_.fd(), &status) != 0) Fail("stat", file_.path());
+    if (fstat(file_.descriptor(), &status) != 0) ThrowFileError("stat", file_.path());
     if (!S_ISREG(status.st_mode)) {
       throw Error(fmt::format("open {}: not a regular file", file_.path()));
     }
@@ -69,19 +36,11 @@ class LocalReadableFile final : public ReadableFile {
   std::uint64_t size_bytes() const override { return size_bytes_; }
 
   std::size_t ReadAt(std::uint64_t offset, std::span<char> into) override {
-    std::size_t done = 0;
-    while (done < into.size()) {
-      const ssize_t count = TEMP_FAILURE_RETRY(pread(
-          file_.fd(), into.data() + done, into.size() - done, static_cast<off_t>(offset + done)));
-      if (count < 0) Fail("read", file_.path());
-      if (count == 0) break;
-      done += static_cast<std::size_t>(count);
-    }
-    return done;
+    return file_.ReadAt(offset, into);
   }
 
  private:
-  Descriptor file_;
+  OpenFile file_;
   std::uint64_t size_bytes_ = 0;
 };
 
@@ -90,28 +49,23 @@ class LocalWritableFile final : public WritableFile {
   explicit LocalWritableFile(std::string path)
       : file_(std::move(path), O_WRONLY | O_CREAT | O_EXCL) {}
 
-  void Append(std::string_view bytes) override {
-    while (!bytes.empty()) {
-      const ssize_t count = TEMP_FAILURE_RETRY(write(file_.fd(), bytes.data(), bytes.size()));
-      if (count < 0) Fail("write", file_.path());
-      bytes.remove_prefix(static_cast<std::size_t>(count));
-    }
-  }
+  void Append(std::string_view bytes) override { file_.Append(bytes); }
 
   void Close() override {
-    file_.SyncAndClose();
+    file_.Sync();
+    file_.Close();
     SyncDirectory(Parent(file_.path()));
   }
 
  private:
-  Descriptor file_;
+  OpenFile file_;
 };
 
 std::optional<FileInfo> StatPath(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) {
     if (IsMissing(errno)) return std::nullopt;
-    Fail("stat", path);
+    ThrowFileError("stat", path);
   }
   return FileInfo{.name = std::string(BaseName(path)),
                   .is_directory = S_ISDIR(status.st_mode),
@@ -121,11 +75,11 @@ std::optional<FileInfo> StatPath(const std::string& path) {
 
 void MakeDurableDirectories(const std::string& path) {
   if (const auto info = StatPath(path)) {
-    if (!info->is_directory) Fail("make directory", path, ENOTDIR);
+    if (!info->is_directory) ThrowFileError("make directory", path, ENOTDIR);
     return;
   }
   MakeDurableDirectories(Parent(path));
-  if (mkdir(path.c_str(), 0777) != 0 && errno != EEXIST) Fail("make directory", path);
+  if (mkdir(path.c_str(), 0777) != 0 && errno != EEXIST) ThrowFileError("make directory", path);
   SyncDirectory(Parent(path));
 }
 
@@ -167,7 +121,7 @@ class Local final : public FileSystem {
       // An entry may be removed between the two calls.
       if (auto info = StatPath(entry->path())) entries.push_back(std::move(*info));
     }
-    if (error && error.value() != ENOENT) Fail("list", directory, error.value());
+    if (error && error.value() != ENOENT) ThrowFileError("list", directory, error.value());
     std::ranges::sort(entries, {}, &FileInfo::name);
     return entries;
   }
@@ -178,7 +132,7 @@ class Local final : public FileSystem {
     if (const int error = RenameWithoutReplacing(source, target); error != 0) {
       // The same error stands for a target whose directory is missing.
       if (IsMissing(error) && !StatPath(source)) return false;
-      Fail(fmt::format("rename {} to", source), target, error);
+      ThrowFileError(fmt::format("rename {} to", source), target, error);
     }
     SyncDirectory(Parent(target));
     if (Parent(source) != Parent(target)) SyncDirectory(Parent(source));
@@ -188,7 +142,7 @@ class Local final : public FileSystem {
   void Remove(const std::string& path) override {
     const std::string local = Normalize(path);
     if (std::remove(local.c_str()) == 0) return;
-    if (!IsMissing(errno) && errno != ENOTEMPTY && errno != EEXIST) Fail("remove", local);
+    if (!IsMissing(errno) && errno != ENOTEMPTY && errno != EEXIST) ThrowFileError("remove", local);
   }
 };
 

@@ -3,7 +3,6 @@
 #include <absl/strings/numbers.h>
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,6 +17,7 @@
 #include "common/ha/election.h"
 #include "common/ha/latch.h"
 #include "common/log.h"
+#include "common/open_file.h"
 
 namespace weir::ha {
 namespace {
@@ -26,56 +26,15 @@ constexpr std::string_view kEntriesPrefix = "entries-";
 constexpr Duration kLockPoll = Millis(50);
 constexpr Duration kFencePoll = Millis(1000);
 
-void CheckCall(bool succeeded, std::string_view action, std::string_view path) {
-  if (succeeded) return;
-  throw Error(fmt::format("{} {}: {}", action, path, std::generic_category().message(errno)));
+/// Entries and announcements are far smaller than a page.
+std::string ContentOf(const OpenFile& file) {
+  std::array<char, 4096> page{};
+  return {page.data(), file.ReadAt(0, page)};
 }
 
-class OpenedFile {
- public:
-  OpenedFile(std::string path, int flags)
-      : path_(std::move(path)),
-        fd_(TEMP_FAILURE_RETRY(open(path_.c_str(), flags | O_CLOEXEC, 0666))) {
-    CheckCall(fd_ >= 0, "open", path_);
-  }
-  OpenedFile(const OpenedFile&) = delete;
-  OpenedFile& operator=(const OpenedFile&) = delete;
-  ~OpenedFile() { close(fd_); }
-
-  /// Entries and announcements are far smaller than a page.
-  std::string Read() const {
-    std::array<char, 4096> page{};
-    const ssize_t size = TEMP_FAILURE_RETRY(pread(fd_, page.data(), page.size(), 0));
-    CheckCall(size >= 0, "read", path_);
-    return {page.data(), static_cast<std::size_t>(size)};
-  }
-
-  void Replace(std::string_view content) const {
-    CheckCall(ftruncate(fd_, 0) == 0, "truncate", path_);
-    for (std::size_t done = 0; done < content.size();) {
-      const ssize_t count = TEMP_FAILURE_RETRY(
-          pwrite(fd_, content.data() + done, content.size() - done, static_cast<off_t>(done)));
-      CheckCall(count >= 0, "write", path_);
-      done += static_cast<std::size_t>(count);
-    }
-  }
-
-  void Sync() const { CheckCall(fsync(fd_) == 0, "sync", path_); }
-
-  bool TryLock() const {
-    if (flock(fd_, LOCK_EX | LOCK_NB) == 0) return true;
-    CheckCall(errno == EWOULDBLOCK, "lock", path_);
-    return false;
-  }
-  void Unlock() const { flock(fd_, LOCK_UN); }
-
- private:
-  std::string path_;
-  int fd_;
-};
-
-void SyncNames(const std::string& directory) {
-  OpenedFile(directory, O_RDONLY | O_DIRECTORY).Sync();
+void Replace(const OpenFile& file, std::string_view content) {
+  file.Truncate();
+  file.WriteAt(0, content);
 }
 
 std::vector<std::string> NamesIn(const std::string& directory) {
@@ -109,26 +68,26 @@ std::uint64_t LatestEpoch(const std::string& root) {
 class FileOffice final : public Office {
  public:
   /// Takes the entries over from the leader before.
-  FileOffice(std::string root, std::unique_ptr<OpenedFile> lock, std::shared_ptr<Latch> stopped)
+  FileOffice(std::string root, std::unique_ptr<OpenFile> lock, std::shared_ptr<Latch> stopped)
       : root_(std::move(root)),
         lock_(std::move(lock)),
         stopped_(std::move(stopped)),
         epoch_(LatestEpoch(root_) + 1),
         entries_(EntriesOf(root_, epoch_)) {
     if (epoch_ == 1) {
-      CheckCall(mkdir(entries_.c_str(), 0777) == 0, "make directory", entries_);
+      if (mkdir(entries_.c_str(), 0777) != 0) ThrowFileError("make directory", entries_);
     } else {
       const std::string before = EntriesOf(root_, epoch_ - 1);
-      CheckCall(rename(before.c_str(), entries_.c_str()) == 0, "rename", before);
+      if (rename(before.c_str(), entries_.c_str()) != 0) ThrowFileError("rename", before);
     }
-    SyncNames(root_);
-    SyncNames(entries_);  // The leader before may have died between a change and its sync.
+    SyncDirectory(root_);
+    SyncDirectory(entries_);  // The leader before may have died between a change and its sync.
   }
 
   void Announce(Leader self) const {
     self.epoch = epoch_;
     try {
-      lock_->Replace(EncodeLeader(self));
+      Replace(*lock_, EncodeLeader(self));
     } catch (const Error& error) {
       log::Warn("Standbys will not know this leader's address: {}", error.what());
     }
@@ -139,7 +98,7 @@ class FileOffice final : public Office {
   std::map<std::string, std::string> ReadAll() override {
     std::map<std::string, std::string> entries;
     for (const std::string& name : NamesIn(entries_)) {
-      if (!name.starts_with('.')) entries[name] = OpenedFile(PathOf(name), O_RDONLY).Read();
+      if (!name.starts_with('.')) entries[name] = ContentOf(OpenFile(PathOf(name), O_RDONLY));
     }
     return entries;
   }
@@ -148,25 +107,26 @@ class FileOffice final : public Office {
     const std::shared_lock changing(resignation_mutex_);
     Confirm();
     const std::string draft = PathOf(fmt::format(".{}.{}", key, epoch_));
-    const OpenedFile file(draft, O_WRONLY | O_CREAT);
-    file.Replace(value);
+    const OpenFile file(draft, O_WRONLY | O_CREAT);
+    Replace(file, value);
     file.Sync();
-    CheckCall(rename(draft.c_str(), PathOf(key).c_str()) == 0, "rename", draft);
-    SyncNames(entries_);
+    if (rename(draft.c_str(), PathOf(key).c_str()) != 0) ThrowFileError("rename", draft);
+    SyncDirectory(entries_);
   }
 
   void Erase(const std::string& key) override {
     const std::shared_lock changing(resignation_mutex_);
     Confirm();
-    CheckCall(unlink(PathOf(key).c_str()) == 0 || errno == ENOENT, "remove", PathOf(key));
-    SyncNames(entries_);
+    const std::string path = PathOf(key);
+    if (unlink(path.c_str()) != 0 && errno != ENOENT) ThrowFileError("remove", path);
+    SyncDirectory(entries_);
   }
 
   void Confirm() override {
     if (resigned_) throw Deposed("this JobManager has resigned");
     // Opening makes a network file system ask its server.
     try {
-      const OpenedFile directory(entries_, O_RDONLY | O_DIRECTORY);
+      const OpenFile directory(entries_, O_RDONLY | O_DIRECTORY);
     } catch (const Error&) {
       if (LatestEpoch(root_) > epoch_) throw Deposed("another JobManager has taken over " + root_);
       throw;
@@ -196,7 +156,7 @@ class FileOffice final : public Office {
   std::string PathOf(const std::string& name) const { return entries_ + '/' + name; }
 
   std::string root_;
-  std::unique_ptr<OpenedFile> lock_;
+  std::unique_ptr<OpenFile> lock_;
   std::shared_ptr<Latch> stopped_;
   std::uint64_t epoch_;
   std::string entries_;
@@ -213,14 +173,14 @@ class FileElection final : public Election {
     for (Duration pause{}; !stopped_->Await(pause); pause = kLockPoll) {
       std::string obstacle = "another JobManager has locked " + lock_path_;
       try {
-        auto lock = std::make_unique<OpenedFile>(lock_path_, O_RDWR | O_CREAT);
+        auto lock = std::make_unique<OpenFile>(lock_path_, O_RDWR | O_CREAT);
         if (lock->TryLock()) {
           auto office = std::make_shared<FileOffice>(root_, std::move(lock), stopped_);
           office->Announce(self);
           SetLeader(std::nullopt);
           return office;
         }
-        SetLeader(DecodeLeader(lock->Read()));
+        SetLeader(DecodeLeader(ContentOf(*lock)));
       } catch (const Error& error) {
         obstacle = error.what();
         SetLeader(std::nullopt);

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "common/open_file.h"
+
 namespace weir {
 
 /// The largest library.
@@ -32,15 +34,7 @@ class LibraryFile {
   std::string Path() const;
 
  private:
-  struct Descriptor {
-    explicit Descriptor(const std::string& directory);
-    Descriptor(const Descriptor&) = delete;
-    Descriptor& operator=(const Descriptor&) = delete;
-    ~Descriptor();
-    int number;
-  };
-
-  Descriptor file_;
+  OpenFile file_;
   std::uint64_t size_bytes_ = 0;
   std::string sha256_;
 };

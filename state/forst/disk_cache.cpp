@@ -1,53 +1,25 @@
 #include "state/forst/disk_cache.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/statvfs.h>
-#include <unistd.h>
 
-#include <cstring>
+#include <utility>
 
-#include "api/error.h"
 #include "state/rocksdb/remote_tables.h"
 
 namespace weir::state {
-namespace {
-
-/// Repeats a pread or pwrite until all of `size` bytes have moved. Returns 0, or else the cause.
-template <typename Call, typename Byte>
-int Transfer(Call call, int descriptor, Byte* bytes, std::size_t size, std::uint64_t offset) {
-  for (std::size_t done = 0; done < size;) {
-    const ssize_t moved =
-        call(descriptor, bytes + done, size - done, static_cast<off_t>(offset + done));
-    if (moved == 0) return EIO;
-    if (moved < 0 && errno != EINTR) return errno;
-    if (moved > 0) done += static_cast<std::size_t>(moved);
-  }
-  return 0;
-}
-
-}  // namespace
 
 DiskCache::DiskCache(const std::string& parent_directory, Limits limits)
     : directory_(parent_directory),
       limits_(limits),
-      descriptor_(open(directory_.PathOf("cache").c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
-                       S_IRUSR | S_IWUSR)) {
-  if (descriptor_ < 0) Fail("create", errno);
-}
-
-DiskCache::~DiskCache() { close(descriptor_); }
-
-void DiskCache::Fail(std::string_view action, int cause) const {
-  throw Error(fmt::format("cannot {} the cache in {}: {}", action, directory_.path(),
-                          std::strerror(cause)));
-}
+      file_(directory_.PathOf("cache"), O_RDWR | O_CREAT | O_EXCL, 0600) {}
 
 bool DiskCache::HasRoom() const {
   if (!free_.empty()) return true;
   if ((slots_.size() + 1) * kNativeBlockBytes > limits_.most_bytes) return false;
   struct statvfs disk {};
-  return fstatvfs(descriptor_, &disk) == 0 &&
+  return fstatvfs(file_.descriptor(), &disk) == 0 &&
          disk.f_bavail * disk.f_frsize >= limits_.reserve_bytes + kNativeBlockBytes;
 }
 
@@ -115,13 +87,15 @@ bool DiskCache::Blocks::Read(std::size_t block, std::size_t offset, std::span<ch
   if (slot == kAbsent) return false;
   ++cache_.slots_[slot].readers;
   lock.unlock();
-  const int cause = Transfer(pread, cache_.descriptor_, into.data(), into.size(),
-                             slot * kNativeBlockBytes + offset);
-  lock.lock();
-  --cache_.slots_[slot].readers;
-  cache_.slots_[slot].was_read = true;
+  const absl::Cleanup finish = [&] {
+    lock.lock();
+    --cache_.slots_[slot].readers;
+    cache_.slots_[slot].was_read = true;
+  };
   ++cache_.totals_.hits;
-  if (cause != 0) cache_.Fail("read", cause);
+  if (cache_.file_.ReadAt(slot * kNativeBlockBytes + offset, into) < into.size()) {
+    ThrowFileError("read", cache_.file_.path(), EIO);
+  }
   return true;
 }
 
@@ -144,15 +118,15 @@ void DiskCache::Blocks::Put(std::size_t block, std::string_view bytes, Claim cla
   if (entries_[block].slot != kAbsent) return;
   const std::optional<std::uint32_t> slot = cache_.TakeSlot(claim);
   if (!slot) return;
-  lock.unlock();
-  const int cause =
-      Transfer(pwrite, cache_.descriptor_, bytes.data(), bytes.size(), *slot * kNativeBlockBytes);
-  lock.lock();
-  if (cause != 0 || entries_[block].slot != kAbsent) {
+  absl::Cleanup give_back = [&] {
+    if (!lock) lock.lock();
     cache_.Free(*slot);
-    if (cause != 0) cache_.Fail("write to", cause);
-    return;
-  }
+  };
+  lock.unlock();
+  cache_.file_.WriteAt(*slot * kNativeBlockBytes, bytes);
+  lock.lock();
+  if (entries_[block].slot != kAbsent) return;
+  std::move(give_back).Cancel();
   cache_.slots_[*slot] = {.owner = this, .block = block, .pinned = claim == Claim::kPinned};
   entries_[block].slot = *slot;
   --cache_.absent_blocks_;

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/open_file.h"
 #include "state/rocksdb/scratch_directory.h"
 
 namespace weir::state {
@@ -68,9 +69,6 @@ class DiskCache {
   };
 
   DiskCache(const std::string& parent_directory, Limits limits);
-  DiskCache(const DiskCache&) = delete;
-  DiskCache& operator=(const DiskCache&) = delete;
-  ~DiskCache();
 
   bool has_everything() const { return absent_blocks_ == 0; }
   const Totals& totals() const { return totals_; }
@@ -90,11 +88,9 @@ class DiskCache {
   std::optional<std::uint32_t> Evict();
   void Free(std::uint32_t slot);
 
-  [[noreturn]] void Fail(std::string_view action, int cause) const;
-
   ScratchDirectory directory_;
   Limits limits_;
-  int descriptor_ = -1;
+  OpenFile file_;
   Totals totals_;
   std::atomic<std::size_t> absent_blocks_ = 0;
 

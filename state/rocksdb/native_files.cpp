@@ -1,14 +1,14 @@
 #include "state/rocksdb/native_files.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 
-#include <cstdio>
-#include <cstring>
 #include <future>
 
 #include "api/error.h"
 #include "common/fs/local_file_system.h"
 #include "common/fs/path.h"
+#include "common/open_file.h"
 
 namespace weir::state {
 namespace {
@@ -58,33 +58,6 @@ void StoreManifests(const LinkedFiles& files, SnapshotWriter& writer, proto::Sub
   }
 }
 
-/// A local file that, unlike one of a FileSystem, is not synced.
-class WorkingFile {
- public:
-  explicit WorkingFile(std::string path)
-      : path_(std::move(path)), file_(std::fopen(path_.c_str(), "wbxe")) {
-    Check(file_ != nullptr);
-  }
-  WorkingFile(const WorkingFile&) = delete;
-  WorkingFile& operator=(const WorkingFile&) = delete;
-  ~WorkingFile() {
-    if (file_ != nullptr) std::fclose(file_);
-  }
-
-  void Append(std::string_view bytes) {
-    Check(std::fwrite(bytes.data(), 1, bytes.size(), file_) == bytes.size());
-  }
-  void Close() { Check(std::fclose(std::exchange(file_, nullptr)) == 0); }
-
- private:
-  void Check(bool succeeded) const {
-    if (!succeeded) throw Error(fmt::format("cannot write {}: {}", path_, std::strerror(errno)));
-  }
-
-  std::string path_;
-  std::FILE* file_;
-};
-
 void Fetch(const proto::NativeFile& file, const ScratchDirectory& directory, const Retrieval& how) {
   if (file.name().find('/') != std::string::npos) {
     throw PermanentError(fmt::format("'{}' is no name for a file of RocksDB", file.name()));
@@ -94,11 +67,12 @@ void Fetch(const proto::NativeFile& file, const ScratchDirectory& directory, con
     return how.remote->Mount(path, file, how.borrowed);
   }
   if (how.local != nullptr && how.local->Link(file, path)) return;
-  WorkingFile copy(path);
+  constexpr int kNewFile = O_WRONLY | O_CREAT | O_EXCL;
+  OpenFile copy(path, kNewFile);  // Not synced, since a crash ends its use.
   ReadBlocks(how.files, file.extent(), {}, [&](const Buffer& block) { copy.Append(block.view()); });
   copy.Close();
   if (!file.name().starts_with("MANIFEST-")) return;
-  WorkingFile current(directory.PathOf("CURRENT"));
+  OpenFile current(directory.PathOf("CURRENT"), kNewFile);
   current.Append(file.name() + "\n");
   current.Close();
 }

@@ -11,6 +11,7 @@
 #include "common/fs/remote/url.h"
 #include "common/fs/remote/xml.h"
 #include "common/log.h"
+#include "common/open_file.h"
 #include "common/system_clock.h"
 
 namespace weir::fs {
@@ -22,20 +23,10 @@ constexpr std::uint64_t kMaxFileBytes = 1 << 20;
 
 std::string Trim(absl::string_view text) { return std::string(absl::StripAsciiWhitespace(text)); }
 
-std::string ReadSmallFile(const std::string& path) {
-  const auto file = LocalFileSystem().Open(path);
-  if (file->size_bytes() > kMaxFileBytes)
-    throw Error(fmt::format("read {}: it is over 1 MiB", path));
-  std::string text(file->size_bytes(), '\0');
-  text.resize(file->ReadAt(0, text));
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  return text;
-}
-
 Credentials ReadProfile(const std::string& path, const std::string& profile) {
   Credentials found;
   bool inside = false;
-  const std::string text = ReadSmallFile(path);
+  const std::string text = ReadTextFile(path, kMaxFileBytes);
   for (const absl::string_view written : absl::StrSplit(text, absl::ByAnyChar("\r\n"))) {
     const std::string line = Trim(written);
     if (line.starts_with('[')) inside = Trim(line.substr(1, line.find(']') - 1)) == profile;
@@ -107,7 +98,7 @@ CredentialSource::Lease CredentialSource::Find(RetryPolicy retry) const {
 CredentialSource::Lease CredentialSource::AssumeRole(RetryPolicy retry) const {
   if (settings_.role_arn.empty()) throw Error("AWS_WEB_IDENTITY_TOKEN_FILE needs AWS_ROLE_ARN");
   // Read every time, because Kubernetes replaces it.
-  const std::string token = Trim(ReadSmallFile(settings_.web_identity_token_file));
+  const std::string token = Trim(ReadTextFile(settings_.web_identity_token_file, kMaxFileBytes));
   if (token.empty()) throw Error(fmt::format("{} is empty", settings_.web_identity_token_file));
   const std::string form = EncodeQuery({{"Action", "AssumeRoleWithWebIdentity"},
                                         {"RoleArn", settings_.role_arn},

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
+
+#include "common/open_file.h"
 
 namespace weir::fs {
 
@@ -21,11 +24,10 @@ class Spool {
 
  private:
   void Spill(std::string_view bytes);
-  [[noreturn]] void Fail() const;
 
   std::string directory_;
   std::string memory_;
-  int file_ = -1;
+  std::optional<OpenFile> file_;
   std::size_t file_bytes_ = 0;
   void* mapping_ = nullptr;
 };
