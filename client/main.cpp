@@ -6,6 +6,7 @@
 #include "api/error.h"
 #include "api/setting.h"
 #include "client/commands/commands.h"
+#include "common/ids.h"
 #include "common/secrets.h"
 #include "common/version.h"
 
@@ -102,7 +103,7 @@ class CommandLine {
     CLI::App& command = AddRemote(name, summary, run);
     const auto check = [](std::string& id) -> std::string {
       id = CLI::detail::to_lower(id);
-      if (id.size() == 32 && id.find_first_not_of("0123456789abcdef") == id.npos) return {};
+      if (IsHexId(id)) return {};
       return fmt::format("'{}' is not 32 hex digits; see weir list", id);
     };
     command.add_option("JOB_ID", args_.job, "As weir list shows it")

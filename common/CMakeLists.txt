@@ -1,6 +1,6 @@
 weir_library(weir_common FLAT
   USES weir_api weir_proto fmt::fmt Threads::Threads
-  PRIVATE spdlog::spdlog nlohmann_json::nlohmann_json)
+  PRIVATE absl::strings spdlog::spdlog nlohmann_json::nlohmann_json)
 weir_library(weir_fs DIRECTORY fs
   USES weir_common
   PRIVATE weir_config absl::cleanup absl::strings absl::time CURL::libcurl OpenSSL::Crypto pugixml::pugixml)

@@ -1,18 +1,18 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 namespace weir {
 
 /// HOST:PORT, with an IPv6 address in brackets.
-inline std::string JoinHostAndPort(const std::string& host, int port) {
-  const bool bare_ipv6 = host.find(':') != std::string::npos && !host.starts_with('[');
-  return (bare_ipv6 ? "[" + host + "]" : host) + ":" + std::to_string(port);
-}
+std::string JoinHostAndPort(const std::string& host, int port);
 
 /// An IPv6 address without its brackets, and any other host as it is.
-inline std::string WithoutBrackets(const std::string& host) {
-  return host.starts_with('[') && host.ends_with(']') ? host.substr(1, host.size() - 2) : host;
-}
+std::string WithoutBrackets(std::string_view host);
+
+/// Whether it is `localhost` or a loopback address. No other name is looked up, since what it
+/// stands for may change, or differ on the machine that runs the daemon.
+bool IsLoopback(std::string_view host);
 
 }  // namespace weir

@@ -13,6 +13,10 @@ std::mt19937_64 SeededBySystem() {
 
 }  // namespace
 
+bool IsHexId(std::string_view text) {
+  return text.size() == 32 && text.find_first_not_of("0123456789abcdef") == text.npos;
+}
+
 IdGenerator::IdGenerator() : engine_(SeededBySystem()) {}
 
 std::uint64_t IdGenerator::Next() {

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <random>
 #include <string>
+#include <string_view>
 
 namespace weir {
 
@@ -17,6 +18,9 @@ constexpr std::uint64_t Number(AttemptId id) { return static_cast<std::uint64_t>
 
 /// The version of the control messages and of the data plane's frames. Daemons must agree on it.
 inline constexpr std::uint32_t kProtocolVersion = 1;
+
+/// Whether it is 32 hex digits in lower case, as the id of a job or of an operation is.
+bool IsHexId(std::string_view text);
 
 /// The only source of randomness, so that a simulation can seed it. Thread-safe.
 class IdGenerator {

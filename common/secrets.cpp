@@ -1,5 +1,7 @@
 #include "common/secrets.h"
 
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 #include <string_view>
 #include <vector>
@@ -7,7 +9,7 @@
 namespace weir {
 namespace {
 
-constexpr std::string_view kMask = "******";
+constexpr std::size_t kShortestSecret = 6;
 
 /// Longest first, in case one is part of another. Never destroyed, like the log.
 std::vector<std::string>& KeptSecrets() {
@@ -18,21 +20,13 @@ std::vector<std::string>& KeptSecrets() {
 }  // namespace
 
 void KeepSecret(const std::string& value) {
-  if (value.size() < kMask.size()) return;
+  if (value.size() < kShortestSecret) return;
   KeptSecrets().push_back(value);
   std::ranges::sort(KeptSecrets(), std::greater(), &std::string::size);
 }
 
 std::string HideSecrets(std::string text) {
-  for (const std::string& secret : KeptSecrets()) {
-    std::string masked;
-    std::size_t from = 0;
-    for (std::size_t at = 0; (at = text.find(secret, from)) != text.npos;
-         from = at + secret.size()) {
-      masked.append(text, from, at - from).append(kMask);
-    }
-    if (from > 0) text = masked.append(text, from);
-  }
+  for (const std::string& secret : KeptSecrets()) absl::StrReplaceAll({{secret, kMask}}, &text);
   return HideUrlPasswords(std::move(text));
 }
 

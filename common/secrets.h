@@ -6,6 +6,9 @@
 /// quote a secret in the first place, but one from a library or a server might.
 namespace weir {
 
+/// What stands in for a secret.
+inline constexpr const char* kMask = "******";
+
 /// From now on HideSecrets masks it, unless it is so short that other words would match. Call it
 /// before any thread starts.
 void KeepSecret(const std::string& value);

@@ -14,6 +14,7 @@
 #include "common/config/options/daemon_options.h"
 #include "common/config/options/security_options.h"
 #include "common/config/values.h"
+#include "common/variable.h"
 
 namespace weir::client {
 namespace {
@@ -29,8 +30,7 @@ stdfs::path RunDirectory() {
   const std::pair<const char*, const char*> choices[] = {
       {"WEIR_RUN_DIR", ""}, {"XDG_STATE_HOME", "/weir"}, {"HOME", "/.local/state/weir"}};
   for (const auto& [variable, below] : choices) {
-    const char* value = std::getenv(variable);
-    if (value != nullptr && *value != '\0') return std::string(value) + below;
+    if (const std::string value = FromEnvironment({variable}); !value.empty()) return value + below;
   }
   throw UsageError("set WEIR_RUN_DIR to a directory for the cluster's pid files and logs");
 }

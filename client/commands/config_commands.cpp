@@ -11,7 +11,6 @@
 #include "common/config/keys.h"
 #include "common/config/memory.h"
 #include "common/config/options/security_options.h"
-#include "common/secrets.h"
 #include "common/security/tls.h"
 #include "common/security/token.h"
 
@@ -47,8 +46,7 @@ std::string_view Remark(const std::string& key) {
 void PrintText(const config::Configuration& configuration) {
   for (const auto& [key, value] : configuration.entries()) {
     const std::string_view remark = Remark(key);
-    fmt::print("{}: {}{}{}\n", Printable(key),
-               Printable(config::IsSecret(key) ? config::kMaskedValue : HideUrlPasswords(value)),
+    fmt::print("{}: {}{}{}\n", Printable(key), Printable(config::Masked(key, value)),
                remark.empty() ? "" : "  # ", remark);
   }
 }
@@ -58,9 +56,8 @@ void PrintJson(const config::Configuration& configuration) {
       {"effective", Json::object()}, {"ignored", Json::array()}, {"unknown", Json::array()}};
   for (const auto& [key, value] : configuration.entries()) {
     if (const auto options = config::FindDeclarations(key); !options.empty()) {
-      report["effective"][key] = config::IsSecret(key)
-                                     ? Json(config::kMaskedValue)
-                                     : Typed(options.front()->type, HideUrlPasswords(value));
+      const auto type = config::IsSecret(key) ? config::ValueType::kText : options.front()->type;
+      report["effective"][key] = Typed(type, config::Masked(key, value));
     } else {
       const bool ignored = config::Classify(key) == config::KeyKind::kIgnored;
       report[ignored ? "ignored" : "unknown"].push_back(key);

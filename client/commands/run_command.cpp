@@ -14,29 +14,22 @@
 #include "common/fs/path.h"
 #include "common/library/library_store.h"
 #include "common/open_file.h"
+#include "common/variable.h"
 #include "plan/plan.h"
 
 namespace weir::client {
 namespace {
 
-std::pair<std::string, std::string> SplitPair(std::string_view flag, const std::string& pair) {
-  const std::size_t equals = pair.find('=');
-  if (equals == pair.npos || equals == 0) {
-    throw UsageError(fmt::format("{} {}: expected key=value", flag, pair));
-  }
-  return {pair.substr(0, equals), pair.substr(equals + 1)};
-}
-
 plan::Descriptor LoadDescriptor(const Arguments& arguments) {
   plan::LoadOptions options{.file = arguments.file};
   for (const std::string& parameter : arguments.parameters) {
-    auto [name, value] = SplitPair("--param", parameter);
+    auto [name, value] = config::SplitSetting("--param", parameter);
     options.parameters[name] = std::move(value);
   }
   plan::Descriptor descriptor =
       plan::Descriptor::Load(ReadTextFile(arguments.file, plan::kMaxDescriptorBytes), options);
   for (const std::string& setting : arguments.settings) {
-    const auto [key, value] = SplitPair("-D", setting);
+    const auto [key, value] = config::SplitSetting("-D", setting);
     descriptor.SetConfig(key, value);
   }
   if (!arguments.snapshot.empty()) {
@@ -56,7 +49,7 @@ plan::Descriptor LoadDescriptor(const Arguments& arguments) {
 /// Not in the cluster's `io.tmp.dirs`, which this user may be unable to write.
 LibraryStore ClientLibraries() {
   config::Configuration own;
-  if (const char* directory = std::getenv("TMPDIR"); directory != nullptr && *directory != '\0') {
+  if (const std::string directory = FromEnvironment({"TMPDIR"}); !directory.empty()) {
     own.Set("io.tmp.dirs", directory);
   }
   return LibraryStore(own);

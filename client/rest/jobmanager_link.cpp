@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "common/address.h"
 #include "common/config/options/ha_options.h"
 #include "common/security/token.h"
+#include "common/variable.h"
 
 namespace weir::client {
 namespace {
@@ -23,8 +23,8 @@ constexpr std::size_t kMaxCandidates = 32;
 constexpr const char* kTokenVariable = "WEIR_REST_TOKEN";
 
 std::optional<std::string> TokenFor(const Cluster& cluster) {
-  const char* given = std::getenv(kTokenVariable);
-  if (given == nullptr || *given == '\0' || cluster.naming == Cluster::Naming::kOwn) {
+  std::string given = FromEnvironment({kTokenVariable});
+  if (given.empty() || cluster.naming == Cluster::Naming::kOwn) {
     return security::ReadToken(cluster.configuration, config::kRestToken);
   }
   security::RequireSoundToken(given, kTokenVariable);
@@ -44,15 +44,14 @@ Address Address::Parse(std::string_view text) {
   }
   if (rest.ends_with('/')) rest.remove_suffix(1);
   const std::size_t colon = rest.rfind(':');
-  std::string_view host = rest.substr(0, colon);
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  const std::string host = WithoutBrackets(rest.substr(0, colon));
   std::uint16_t port = 0;
   const char* end = rest.data() + rest.size();
   if (colon == rest.npos || host.empty() || host.find_first_of("/@?# \r\n") != host.npos ||
       std::from_chars(rest.data() + colon + 1, end, port).ptr != end || port == 0) {
     throw UsageError(fmt::format("'{}' is not HOST:PORT", text));
   }
-  return {std::string(host), port};
+  return {host, port};
 }
 
 std::string Address::ToString() const { return JoinHostAndPort(host, port); }

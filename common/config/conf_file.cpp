@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "api/error.h"
 #include "common/config/declaration.h"
 #include "common/config/environment.h"
 #include "common/config/keys.h"
+#include "common/variable.h"
 
 namespace weir::config {
 namespace {
@@ -68,10 +68,7 @@ void Apply(std::vector<Entry> entries, Loaded& loaded) {
 
 stdfs::path FindConfFile(std::string_view conf) {
   stdfs::path path = conf;
-  for (const char* variable : {"WEIR_CONF_DIR", "FLINK_CONF_DIR"}) {
-    const char* value = std::getenv(variable);
-    if (path.empty() && value != nullptr) path = value;
-  }
+  if (path.empty()) path = FromEnvironment({"WEIR_CONF_DIR", "FLINK_CONF_DIR"});
   if (path.empty()) {
     const stdfs::path prefix = ProgramDirectory().parent_path();
     path = prefix.filename() == "usr" ? prefix.parent_path() / "etc/weir" : prefix / "conf";
@@ -90,14 +87,19 @@ Loaded Load(const stdfs::path& file, std::span<const std::string> overrides) {
   Apply(ReadEnvironment(), loaded);
   std::vector<Entry> entries;
   for (const std::string& setting : overrides) {
-    const std::size_t equals = setting.find('=');
-    if (equals == setting.npos || equals == 0) {
-      throw UsageError(fmt::format("-D {}: expected key=value", setting));
-    }
-    entries.push_back({setting.substr(0, equals), setting.substr(equals + 1), "-D"});
+    auto [key, value] = SplitSetting("-D", setting);
+    entries.push_back({std::move(key), std::move(value), "-D"});
   }
   Apply(std::move(entries), loaded);
   return loaded;
+}
+
+std::pair<std::string, std::string> SplitSetting(std::string_view flag, const std::string& text) {
+  const std::size_t equals = text.find('=');
+  if (equals == text.npos || equals == 0) {
+    throw UsageError(fmt::format("{} {}: expected key=value", flag, text));
+  }
+  return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
 stdfs::path ProgramDirectory() { return stdfs::read_symlink("/proc/self/exe").parent_path(); }

@@ -41,6 +41,9 @@ struct Loaded {
 /// Throws UsageError, naming the file, line and key.
 Loaded Load(const std::filesystem::path& file, std::span<const std::string> overrides = {});
 
+/// The halves of the `key=value` that follows `flag` on a command line. Throws UsageError.
+std::pair<std::string, std::string> SplitSetting(std::string_view flag, const std::string& text);
+
 /// The directory that holds the running program.
 std::filesystem::path ProgramDirectory();
 

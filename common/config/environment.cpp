@@ -9,14 +9,10 @@
 
 #include "api/error.h"
 #include "common/config/keys.h"
+#include "common/variable.h"
 
 namespace weir::config {
 namespace {
-
-std::string VariableOrEmpty(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 /// Replaces `$NAME` and `${NAME}`, as `envsubst` does. Where that would put nothing, this refuses.
 void ExpandVariables(Entry& entry) {
@@ -49,12 +45,12 @@ std::vector<Entry> ReadEnvironment() {
   for (const auto& [variable, key] :
        {std::pair{"JOB_MANAGER_RPC_ADDRESS", "jobmanager.rpc.address"},
         std::pair{"TASK_MANAGER_NUMBER_OF_TASK_SLOTS", "taskmanager.numberOfTaskSlots"}}) {
-    if (std::string value = VariableOrEmpty(variable); !value.empty()) {
+    if (std::string value = FromEnvironment({variable}); !value.empty()) {
       entries.push_back({key, std::move(value), variable});
     }
   }
   int number = 0;
-  for (absl::string_view line : absl::StrSplit(VariableOrEmpty("FLINK_PROPERTIES"), '\n')) {
+  for (absl::string_view line : absl::StrSplit(FromEnvironment({"FLINK_PROPERTIES"}), '\n')) {
     std::string place = fmt::format("FLINK_PROPERTIES:{}", ++number);
     line = absl::StripAsciiWhitespace(line);
     if (line.empty() || line.front() == '#') continue;

@@ -13,6 +13,7 @@
 #include "common/config/options/daemon_options.h"
 #include "common/config/options/job_options.h"
 #include "common/config/values.h"
+#include "common/secrets.h"
 
 namespace weir::config {
 namespace {
@@ -140,6 +141,10 @@ bool IsSecret(std::string_view key) {
             "*authorization* *jaas?config* "
             "*http?headers* env.java.* containerized.*"),
       [&](std::string_view pattern) { return Matches(pattern, lower); });
+}
+
+std::string Masked(std::string_view key, const std::string& value) {
+  return IsSecret(key) ? kMask : HideUrlPasswords(value);
 }
 
 std::string WarningFor(std::string_view key) {

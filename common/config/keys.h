@@ -22,7 +22,8 @@ bool IsOldKey(std::string_view key);
 
 /// Whether its value must be kept out of logs, REST and checkpoint metadata.
 bool IsSecret(std::string_view key);
-inline constexpr std::string_view kMaskedValue = "******";
+/// As much of `value` as may be shown.
+std::string Masked(std::string_view key, const std::string& value);
 
 /// What to tell someone who sets `key`: that it is unknown, with a suggestion, or has no effect
 /// yet. Empty if there is nothing to say.

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <future>
 
+#include "common/call_on.h"
 #include "common/config/options/daemon_options.h"
 #include "common/net/http_service.h"
 #include "common/secrets.h"
@@ -24,9 +24,7 @@ net::HttpResponse Verdict(const std::string& obstacle) {
 net::HttpResponse Probe(const std::string& path, Executor& loop,
                         const HealthPort::Obstacle& obstacle) {
   if (path != "/live" && path != "/ready") return net::HttpRefusal(404, "Not found");
-  const auto task = std::make_shared<std::packaged_task<std::string()>>(obstacle);
-  std::future<std::string> answer = task->get_future();
-  loop.Post([task] { (*task)(); });
+  std::future<std::string> answer = CallOn(loop, obstacle);
   if (answer.wait_for(kLoopPatience) != std::future_status::ready) {
     return Verdict(fmt::format("its event loop has stood still for {} s", kLoopPatience.count()));
   }

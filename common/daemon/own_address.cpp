@@ -11,6 +11,7 @@
 #include <limits>
 
 #include "api/error.h"
+#include "common/address.h"
 #include "common/config/declaration.h"
 #include "common/config/options/daemon_options.h"
 #include "common/log.h"
@@ -55,7 +56,7 @@ void FillInOwnAddress(config::Configuration& configuration, config::DaemonKind d
       jobmanager ? config::kJobManagerAddress : config::kTaskManagerHost;
   std::string address =
       configuration.Get(jobmanager ? config::kJobManagerBindHost : config::kTaskManagerBindHost);
-  if (configuration.IsSet(own) || config::IsLoopback(address)) return;
+  if (configuration.IsSet(own) || IsLoopback(address)) return;
   if (address == "0.0.0.0" || address == "::" || address == "[::]") address = OutwardAddress();
   if (address.empty()) {
     return log::Warn("Only this machine can reach this daemon: it found no IPv4 address. Set {}",

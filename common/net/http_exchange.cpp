@@ -4,37 +4,22 @@
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
-#include <charconv>
 #include <limits>
+
+#include "common/url.h"
 
 namespace weir::net {
 namespace {
 
 namespace http = boost::beast::http;
 
-std::string Unescape(std::string_view text, bool plus_is_space) {
-  std::string plain;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const std::string_view digits = text.substr(i + 1, 2);
-    unsigned char byte = 0;
-    if (text[i] == '%' && digits.size() == 2 &&
-        std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end()) {
-      plain += static_cast<char>(byte);
-      i += 2;
-    } else {
-      plain += plus_is_space && text[i] == '+' ? ' ' : text[i];
-    }
-  }
-  return plain;
-}
-
 void SplitTarget(const std::string& target, HttpRequest& request) {
   using Halves = std::pair<std::string, std::string>;
   const Halves halves = absl::StrSplit(target, absl::MaxSplits('?', 1));
-  request.path = Unescape(halves.first, /*plus_is_space=*/false);
+  request.path = UrlDecode(halves.first);
   for (const auto parameter : absl::StrSplit(halves.second, '&', absl::SkipEmpty())) {
     const Halves pair = absl::StrSplit(parameter, absl::MaxSplits('=', 1));
-    request.query.emplace(Unescape(pair.first, true), Unescape(pair.second, true));
+    request.query.emplace(FormDecode(pair.first), FormDecode(pair.second));
   }
 }
 

@@ -67,7 +67,7 @@ void Port::Bind(const std::string& host, std::uint16_t port) {
   const auto v4 = std::find_if(found.begin(), found.end(),
                                [](const auto& each) { return each.endpoint().address().is_v4(); });
   const tcp::endpoint endpoint = (v4 != found.end() ? v4 : found.begin())->endpoint();
-  if (config::IsLoopback(host) && !endpoint.address().is_loopback()) {
+  if (IsLoopback(host) && !endpoint.address().is_loopback()) {
     throw Error("on this machine that name is not a loopback address");
   }
   tcp::acceptor acceptor(io_, endpoint.protocol());

@@ -1,7 +1,6 @@
 #include "jobmanager/daemon/tenure.h"
 
-#include <future>
-
+#include "common/call_on.h"
 #include "common/fs/path.h"
 #include "common/log.h"
 #include "common/system_clock.h"
@@ -68,11 +67,6 @@ void Tenure::End() {
   cleaner_.reset();
 }
 
-void Tenure::AwaitOnLoop(const std::function<void()>& work) {
-  const auto task = std::make_shared<std::packaged_task<void()>>(work);
-  std::future<void> done = task->get_future();
-  premises_.loop.Post([task] { (*task)(); });
-  done.get();
-}
+void Tenure::AwaitOnLoop(const std::function<void()>& work) { CallOn(premises_.loop, work).get(); }
 
 }  // namespace weir::jobmanager

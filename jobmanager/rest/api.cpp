@@ -210,45 +210,6 @@ Response Dispatch(const Backend& backend, const Request& request) {
 
 }  // namespace
 
-Json Call::OnLoop(const std::function<Json()>& work) const {
-  auto task = std::make_shared<std::packaged_task<Json()>>([&] {
-    backend.manager.RequireRecovered();
-    return work();
-  });
-  std::future<Json> result = task->get_future();
-  backend.loop.Post([task = std::move(task)] { (*task)(); });
-  return result.get();
-}
-
-void Call::Await(const std::function<void(jobmanager::Journal::Waiter)>& start) const {
-  std::future<void> result;
-  OnLoop([&] {
-    // Held only by the JobManager, so that the wait ends with its term.
-    auto promise = std::make_shared<std::promise<void>>();
-    result = promise->get_future();
-    start([promise](auto error) { error ? promise->set_exception(error) : promise->set_value(); });
-    return Json();
-  });
-  result.get();
-}
-
-Job& Call::job() const {
-  if (Job* found = backend.manager.FindJob(ParseId("the job id", arguments[0]))) return *found;
-  throw NotFound(fmt::format("Job {} not found", arguments[0]));
-}
-
-std::string Call::Query(const std::string& name) const {
-  const auto found = request.query.find(name);
-  return found == request.query.end() ? "" : found->second;
-}
-
-std::string ParseId(std::string_view what, const std::string& text) {
-  if (text.size() == 32 && std::ranges::all_of(text, absl::ascii_isxdigit)) {
-    return absl::AsciiStrToLower(text);
-  }
-  throw UsageError(fmt::format("{} is '{}', which is not 32 hex digits", what, text));
-}
-
 Response HandleAsStandby(const std::string& leader) {
   if (leader.empty()) return Refuse(503, "this JobManager is a standby, and knows of no leader");
   return Reply(503, {{"errors", Json::array({"this JobManager is a standby; ask " + leader})},

@@ -8,7 +8,6 @@
 
 #include "common/config/keys.h"
 #include "common/fs/path.h"
-#include "common/secrets.h"
 #include "common/version.h"
 #include "jobmanager/rest/views.h"
 
@@ -136,9 +135,7 @@ Json TaskManagersView(const JobManager& manager) {
 Json ConfigurationView(const config::Configuration& configuration) {
   Json entries = Json::array();
   for (const auto& [key, value] : configuration.entries()) {
-    entries.push_back({{"key", key},
-                       {"value", config::IsSecret(key) ? std::string(config::kMaskedValue)
-                                                       : HideUrlPasswords(value)}});
+    entries.push_back({{"key", key}, {"value", config::Masked(key, value)}});
   }
   return entries;
 }

@@ -7,6 +7,7 @@
 #include <semaphore>
 
 #include "api/error.h"
+#include "common/address.h"
 #include "common/config/options/daemon_options.h"
 #include "common/config/options/security_options.h"
 #include "common/config/values.h"
@@ -72,7 +73,7 @@ class HttpServer::Impl {
         hosts_(configuration, /*has_other_guard=*/tls_ || token_) {
     const std::string host = configuration.Get(config::kRestBindAddress);
     const std::string ports = configuration.Get(config::kRestBindPort);
-    if (token_ && !tls_ && !config::IsLoopback(host)) {
+    if (token_ && !tls_ && !IsLoopback(host)) {
       log::Warn(
           "REST's token crosses the network in the clear, unless a proxy adds TLS; see "
           "security.ssl.rest.enabled");

@@ -215,8 +215,7 @@ Json JobConfigView(const Job& job) {
   const proto::JobGraph& graph = job.attempt().graph();
   Json settings = Json::object();
   for (const auto& [key, value] : graph.config()) {
-    settings[key] =
-        config::IsSecret(key) ? std::string(config::kMaskedValue) : HideUrlPasswords(value);
+    settings[key] = config::Masked(key, value);
   }
   Json view = {{"jid", job.id()}, {"name", graph.name()}};
   view["execution-config"]["user-config"] = std::move(settings);

@@ -7,6 +7,7 @@
 
 #include "api/error.h"
 #include "common/fs/path.h"
+#include "common/ids.h"
 #include "state/snapshot/metadata.h"
 
 namespace weir::state {
@@ -19,10 +20,6 @@ bool IsCheckpointName(std::string_view name) {
   constexpr std::string_view kPrefix = "chk-";
   return name.starts_with(kPrefix) && name.size() > kPrefix.size() &&
          name.find_first_not_of("0123456789", kPrefix.size()) == std::string_view::npos;
-}
-
-bool IsJobId(std::string_view name) {
-  return name.size() == 32 && name.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
 bool HasMetadata(FileSystem& files, const std::string& directory) {
@@ -62,7 +59,7 @@ void AddNeeded(FileSystem& files, const std::string& snapshot, Names& needed) {
 void AddNeededByNeighbours(FileSystem& files, const std::string& job_directory, Names& needed) {
   const std::string parent = fs::Parent(job_directory);
   for (const std::string& job : Subdirectories(files, parent)) {
-    if (!IsJobId(job) || job == fs::BaseName(job_directory)) continue;
+    if (!IsHexId(job) || job == fs::BaseName(job_directory)) continue;
     const std::string neighbour = fs::Join(parent, job);
     for (const std::string& name : Subdirectories(files, neighbour)) {
       try {

@@ -1,9 +1,9 @@
 #include "common/config/options/security_options.h"
 
-#include <arpa/inet.h>
 #include <fmt/format.h>
 
 #include "api/error.h"
+#include "common/address.h"
 #include "common/config/declaration.h"
 #include "common/config/keys.h"
 #include "common/config/options/daemon_options.h"
@@ -127,16 +127,6 @@ const Option<std::string> kForBothStores[] = {
     DaemonText(tls_section, "security.ssl.truststore-password", kForBoth)};
 
 }  // namespace
-
-bool IsLoopback(std::string_view host) {
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  const std::string text(host);
-  if (in_addr v4{}; inet_pton(AF_INET, text.c_str(), &v4) == 1) {
-    return ntohl(v4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-  }
-  if (in6_addr v6{}; inet_pton(AF_INET6, text.c_str(), &v6) == 1) return IN6_IS_ADDR_LOOPBACK(&v6);
-  return host == "localhost";
-}
 
 void RequireGuardedPorts(const Configuration& configuration, DaemonKind daemon) {
   if (configuration.Get(kAllowUnauthenticated)) return;

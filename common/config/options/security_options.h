@@ -39,10 +39,6 @@ extern const Option<bool> kVerifyHostname;
 extern const Option<std::string> kTlsProtocol;
 extern const Option<std::string> kTlsAlgorithms;  ///< Optional.
 
-/// Whether it is `localhost` or a loopback address. No other name is looked up, since what it
-/// stands for may change, or differ on the machine that runs the daemon.
-bool IsLoopback(std::string_view host);
-
 enum class DaemonKind : std::uint8_t { kJobManager, kTaskManager };
 
 /// Throws UsageError if that daemon would listen beyond loopback on a port that asks for no proof,

@@ -10,7 +10,8 @@
 #include <new>
 
 #include "api/error.h"
-#include "common/fs/remote/url.h"
+#include "common/address.h"
+#include "common/url.h"
 
 namespace weir::fs {
 namespace {
@@ -94,7 +95,9 @@ void Configure(CURL* handle, const HttpSettings& settings) {
 void Describe(CURL* handle, const HttpRequest& request) {
   curl_easy_setopt(handle, CURLOPT_URL, request.url.c_str());
   // Whatever `http_proxy` says, another machine cannot reach this one's loopback.
-  if (IsLoopback(HostOf(request.url))) curl_easy_setopt(handle, CURLOPT_PROXY, "");
+  if (const auto host = HostOf(request.url); IsLoopback(host) || host.ends_with(".localhost")) {
+    curl_easy_setopt(handle, CURLOPT_PROXY, "");
+  }
   curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, request.method.c_str());
   if (request.method == "HEAD") curl_easy_setopt(handle, CURLOPT_NOBODY, 1L);
   if (HasBody(request)) {

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "common/fs/remote/s3_credentials.h"
-#include "common/fs/remote/url.h"
 #include "common/ids.h"
+#include "common/url.h"
 
 namespace weir::fs {
 

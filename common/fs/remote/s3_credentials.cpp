@@ -8,11 +8,12 @@
 #include <algorithm>
 
 #include "common/fs/local_file_system.h"
-#include "common/fs/remote/url.h"
 #include "common/fs/remote/xml.h"
 #include "common/log.h"
 #include "common/open_file.h"
+#include "common/secrets.h"
 #include "common/system_clock.h"
+#include "common/url.h"
 
 namespace weir::fs {
 namespace {
@@ -122,7 +123,7 @@ CredentialSource::Lease CredentialSource::AssumeRole(RetryPolicy retry) const {
       return {RequireUsable(granted, "the answer of " + settings_.sts_endpoint),
               now + (expiry - now) * 3 / 4, expiry};
     }
-    const std::string cause = absl::StrReplaceAll(DescribeFailure(reply), {{token, "******"}});
+    const std::string cause = absl::StrReplaceAll(DescribeFailure(reply), {{token, kMask}});
     const std::string code = answer.Text("Code");
     if (!IsTransient(reply) && code != "IDPCommunicationError" && code != "Throttling") {
       throw Error(fmt::format("{}: {}", action, cause));

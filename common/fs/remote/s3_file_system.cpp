@@ -184,7 +184,7 @@ class S3FileSystem final : public FileSystem {
             .body);
     const bool encoded = page.root().child_value("EncodingType") == std::string_view("url");
     const auto name_of = [&](const char* written) {
-      const std::string key = encoded ? UrlDecode(written) : written;
+      const std::string key = encoded ? FormDecode(written) : written;
       if (!key.starts_with(prefix.key)) {
         throw Error(fmt::format("list {}: the server answered with {}", prefix.uri(), key));
       }

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "common/config/options/file_system_options.h"
-#include "common/fs/remote/environment.h"
-#include "common/fs/remote/url.h"
+#include "common/url.h"
+#include "common/variable.h"
 
 namespace weir::fs {
 namespace {

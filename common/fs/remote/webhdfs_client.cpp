@@ -11,7 +11,7 @@
 
 #include "common/config/options/file_system_options.h"
 #include "common/fs/path.h"
-#include "common/fs/remote/environment.h"
+#include "common/variable.h"
 
 namespace weir::fs {
 namespace {

@@ -9,7 +9,7 @@
 #include "common/config/configuration.h"
 #include "common/fs/remote/http.h"
 #include "common/fs/remote/retry.h"
-#include "common/fs/remote/url.h"
+#include "common/url.h"
 
 namespace weir::fs {
 

@@ -3,9 +3,9 @@
 #include <prometheus/text_serializer.h>
 #include <zlib.h>
 
-#include <future>
 #include <limits>
 
+#include "common/call_on.h"
 #include "common/config/reporters.h"
 #include "common/log.h"
 #include "common/net/http_service.h"
@@ -110,12 +110,7 @@ class PrometheusEndpoints::Endpoint : public net::HttpService {
 PrometheusEndpoints::PrometheusEndpoints(const config::Configuration& configuration,
                                          const std::string& host, Executor& loop,
                                          const Collect& collect) {
-  const auto collect_on_loop = [&loop, collect] {
-    const auto task = std::make_shared<std::packaged_task<Scrape()>>(collect);
-    std::future<Scrape> scrape = task->get_future();
-    loop.Post([task] { (*task)(); });
-    return scrape.get();
-  };
+  const auto collect_on_loop = [&loop, collect] { return CallOn(loop, collect).get(); };
   for (const config::Reporter& reporter : config::Reporters(configuration)) {
     if (!reporter.is_prometheus()) {
       log::Warn("Reporter {} has no effect: it is a {}, and only Prometheus can scrape Weir",

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include "common/secrets.h"
 
 namespace weir::operators::kafka {
 namespace {
@@ -87,7 +88,7 @@ std::string_view ClientSettings::Get(std::string_view name, std::string_view oth
 
 std::string ClientSettings::Redact(std::string text) const {
   for (const auto& [name, value] : properties) {
-    if (IsSecret(name) && !value.empty()) absl::StrReplaceAll({{value, "******"}}, &text);
+    if (IsSecret(name) && !value.empty()) absl::StrReplaceAll({{value, kMask}}, &text);
   }
   return text;
 }

@@ -10,10 +10,10 @@
 #include "api/error.h"
 #include "common/config/conf_file.h"
 #include "common/fs/path.h"
-#include "common/fs/remote/environment.h"
 #include "common/fs/remote/file_systems.h"
 #include "common/ids.h"
 #include "common/system_clock.h"
+#include "common/variable.h"
 #include "tests/support/operator_harness.h"
 
 namespace weir::fs {

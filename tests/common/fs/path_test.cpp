@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "api/error.h"
-#include "common/fs/remote/url.h"
+#include "common/url.h"
 
 namespace weir::fs {
 namespace {

@@ -1,4 +1,4 @@
-#include "common/fs/remote/url.h"
+#include "common/url.h"
 
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
@@ -8,7 +8,7 @@
 
 #include "api/error.h"
 
-namespace weir::fs {
+namespace weir {
 
 std::string UrlEncode(std::string_view text, std::string_view kept) {
   std::string encoded;
@@ -33,10 +33,15 @@ std::string UrlDecode(std::string_view text) {
       decoded += static_cast<char>(byte);
       i += 2;
     } else {
-      decoded += text[i] == '+' ? ' ' : text[i];
+      decoded += text[i];
     }
   }
   return decoded;
+}
+
+std::string FormDecode(std::string text) {
+  std::ranges::replace(text, '+', ' ');
+  return UrlDecode(text);
 }
 
 std::string EncodeQuery(const Query& query) {
@@ -73,9 +78,4 @@ bool IsIpAddress(std::string_view host) {
   return host.starts_with('[') || host.find_first_not_of("0123456789.") == std::string_view::npos;
 }
 
-bool IsLoopback(std::string_view host) {
-  return host == "localhost" || host.ends_with(".localhost") || host == "[::1]" ||
-         (host.starts_with("127.") && IsIpAddress(host));
-}
-
-}  // namespace weir::fs
+}  // namespace weir

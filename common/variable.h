@@ -4,7 +4,7 @@
 #include <initializer_list>
 #include <string>
 
-namespace weir::fs {
+namespace weir {
 
 /// The first of these environment variables that is set and not empty, or nothing.
 inline std::string FromEnvironment(std::initializer_list<const char*> names) {
@@ -15,4 +15,4 @@ inline std::string FromEnvironment(std::initializer_list<const char*> names) {
   return {};
 }
 
-}  // namespace weir::fs
+}  // namespace weir
