@@ -12,7 +12,6 @@
 #include <utility>
 
 #include "api/error.h"
-#include "api/units.h"
 
 namespace weir {
 
@@ -102,7 +101,9 @@ std::string ReadTextFile(const std::string& path, std::size_t max_bytes) {
   std::string text;
   for (std::array<char, 4096> block{}; file.read(block.data(), block.size()).gcount() > 0;) {
     text.append(block.data(), file.gcount());
-    if (text.size() > max_bytes) refuse("it is over the limit of " + FormatSize(max_bytes));
+    if (text.size() > max_bytes)
+      refuse(
+          fmt::format("it may hold at most {:g} MiB", static_cast<double>(max_bytes) / (1 << 20)));
   }
   if (!file.eof()) refuse(std::generic_category().message(errno));
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);

@@ -8,6 +8,7 @@
 #include "state/hashmap/hashmap_backend.h"
 #include "state/operator_store.h"
 #include "state/snapshot/assignment.h"
+#include "state/snapshot/compatibility.h"
 
 namespace weir::testing {
 namespace {

@@ -143,8 +143,8 @@ proto::Trigger CheckpointCoordinator::MakeTrigger(const CheckpointRequest& reque
     trigger.set_checkpoint_id(Number(store_.NextId()));
     trigger.set_suspend(request.purpose == Purpose::kStop);
     trigger.set_directory(
-        fs::Join(request.target_directory,
-                 fmt::format("savepoint-{:.6}-{:.12}", job_id_, environment_.ids.NextHex())));
+        fs::Join(request.target_directory, fmt::format("{}{:.6}-{:.12}", state::kSavepointPrefix,
+                                                       job_id_, environment_.ids.NextHex())));
     return trigger;
   }
 

@@ -3,38 +3,22 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <exception>
 #include <set>
 
 #include "api/error.h"
 #include "common/fs/path.h"
-#include "state/snapshot/metadata.h"
+#include "state/storage/layout.h"
 #include "state/storage/working_files.h"
 
 namespace weir::jobmanager {
 namespace {
 
-constexpr std::string_view kCheckpointPrefix = "chk-";
-constexpr std::string_view kShared = "shared";
-
-std::optional<CheckpointId> ParseId(std::string_view digits) {
-  std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-  if (error != std::errc() || end != digits.data() + digits.size()) return std::nullopt;
-  return CheckpointId{number};
-}
-
-std::optional<CheckpointId> IdOfDirectory(std::string_view name) {
-  if (!name.starts_with(kCheckpointPrefix)) return std::nullopt;
-  return ParseId(name.substr(kCheckpointPrefix.size()));
-}
-
 bool IsMetadata(const std::string& path) { return fs::BaseName(path) == state::kMetadataFile; }
 
 bool IsSnapshotDirectory(std::string_view path) {
   const std::string_view name = fs::BaseName(path);
-  return IdOfDirectory(name) || name.starts_with("savepoint-");
+  return state::IdOfCheckpoint(name) || name.starts_with(state::kSavepointPrefix);
 }
 
 void AppendContentAndDirectory(FileSystem& files, const std::string& directory,
@@ -48,13 +32,13 @@ void AppendContentAndDirectory(FileSystem& files, const std::string& directory,
 }  // namespace
 
 std::string CheckpointDirectory(const std::string& job_directory, CheckpointId id) {
-  return fs::Join(job_directory, fmt::format("{}{}", kCheckpointPrefix, Number(id)));
+  return fs::Join(job_directory, state::CheckpointName(id));
 }
 
 std::vector<CheckpointId> ListCheckpoints(FileSystem& files, const std::string& job_directory) {
   std::vector<CheckpointId> ids;
   for (const FileInfo& entry : files.List(job_directory)) {
-    if (const auto id = IdOfDirectory(entry.name)) ids.push_back(*id);
+    if (const auto id = state::IdOfCheckpoint(entry.name)) ids.push_back(*id);
   }
   return ids;
 }
@@ -66,8 +50,8 @@ void RequireUnused(FileSystem& files, const std::string& job_directory) {
 }
 
 void CreateLayout(FileSystem& files, const std::string& job_directory) {
-  files.MakeDirectories(fs::Join(job_directory, kShared));
-  files.MakeDirectories(fs::Join(job_directory, "taskowned"));
+  files.MakeDirectories(fs::Join(job_directory, state::kSharedDirectory));
+  files.MakeDirectories(fs::Join(job_directory, state::kTaskOwnedDirectory));
 }
 
 void CreateLogDirectory(FileSystem& files, const std::string& directory) {
@@ -82,13 +66,13 @@ std::vector<std::string> ListWrittenBefore(FileSystem& files, const std::string&
                                            CheckpointId horizon) {
   std::vector<std::string> paths;
   for (const FileInfo& entry : files.List(job_directory)) {
-    if (IdOfDirectory(entry.name).value_or(horizon) < horizon) {
+    if (state::IdOfCheckpoint(entry.name).value_or(horizon) < horizon) {
       AppendContentAndDirectory(files, fs::Join(job_directory, entry.name), paths);
     }
   }
-  const std::string shared = fs::Join(job_directory, kShared);
+  const std::string shared = fs::Join(job_directory, state::kSharedDirectory);
   for (const FileInfo& file : files.List(shared)) {
-    if (ParseId(file.name.substr(0, file.name.find('-'))).value_or(horizon) < horizon) {
+    if (state::WriterOfSharedFile(file.name).value_or(horizon) < horizon) {
       paths.push_back(fs::Join(shared, file.name));
     }
   }

@@ -44,18 +44,15 @@ JobFiles::JobFiles(const Environment& environment, std::string job_id)
 
 template <typename Message>
 Message JobFiles::ReadMessage(const std::string& name) {
-  proto::Extent whole;
-  whole.set_path(PathOf(name));
-  whole.set_size(environment_.files.Open(whole.path())->size_bytes());
+  const std::string path = PathOf(name);
+  FileSystem& files = environment_.files;
   Message message;
-  bool parsed = false;
-  state::ReadBlocks(environment_.files, whole, {}, [&](const Buffer& block) {
-    parsed = message.ParseFromArray(block.data(), static_cast<int>(block.size()));
-  });
-  if (!parsed) throw Error(fmt::format("cannot read {}: it is empty or damaged", whole.path()));
+  if (!state::ReadMessage(files, path, files.Open(path)->size_bytes(), message)) {
+    throw Error(fmt::format("cannot read {}: it is empty or damaged", path));
+  }
   if (message.version() != kJobFormatVersion) {
-    throw Error(fmt::format("cannot read {}: its format, version {}, is from a later Weir",
-                            whole.path(), message.version()));
+    throw Error(fmt::format("cannot read {}: its format, version {}, is from a later Weir", path,
+                            message.version()));
   }
   return message;
 }
@@ -135,11 +132,9 @@ void JobFiles::StoreLibraries(const proto::JobGraph& graph) {
 
 std::string JobFiles::WriteMessage(std::string_view kind,
                                    const google::protobuf::MessageLite& message) {
-  std::string bytes;
-  if (!message.SerializeToString(&bytes)) throw Error("what is kept of the job exceeds 2 GiB");
-  const state::BlockHeader header = state::MakeBlockHeader(bytes);
-  bytes.insert(0, header.data(), header.size());
-  return Write(kind, [&](const LibraryFile::Append& append) { append(bytes); });
+  const auto block = state::ToBlock(message);
+  if (!block) throw Error("what is kept of the job exceeds 2 GiB");
+  return Write(kind, [&](const LibraryFile::Append& append) { append(*block); });
 }
 
 std::string JobFiles::Write(std::string_view kind, const LibraryFile::Content& content) {

@@ -9,6 +9,7 @@
 #include "common/config/options/ha_options.h"
 #include "common/config/options/job_options.h"
 #include "common/fs/path.h"
+#include "state/storage/layout.h"
 
 namespace weir::jobmanager {
 namespace {
@@ -86,12 +87,12 @@ std::string ReadWorkingRoot(const Configuration& from) {
 }  // namespace
 
 std::string ChangelogSettings::DirectoryOfJob(const std::string& job_id) const {
-  return root.empty() ? "" : fs::Join(fs::Join(root, job_id), "dstl");
+  return root.empty() ? "" : fs::Join(fs::Join(root, job_id), state::kChangelogDirectory);
 }
 
 std::string JobSettings::MaterializationDirectoryOfJob(const std::string& job_id) const {
   const std::string directory = checkpoints.DirectoryOfJob(job_id);
-  return directory.empty() ? "" : fs::Join(directory, "taskowned");
+  return directory.empty() ? "" : fs::Join(directory, state::kTaskOwnedDirectory);
 }
 
 std::set<std::string> JobSettings::TaskDirectoriesOfJob(const std::string& job_id) const {
@@ -103,7 +104,9 @@ std::set<std::string> JobSettings::TaskDirectoriesOfJob(const std::string& job_i
 }
 
 std::string JobSettings::WorkingDirectoryOfJob(const std::string& job_id) const {
-  return working_root.empty() ? "" : fs::Join(fs::Join(working_root, job_id), "taskowned");
+  return working_root.empty()
+             ? ""
+             : fs::Join(fs::Join(working_root, job_id), state::kTaskOwnedDirectory);
 }
 
 std::string CheckpointSettings::DirectoryOfJob(const std::string& job_id) const {

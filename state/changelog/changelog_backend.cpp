@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "common/graph_codec.h"
-
 namespace weir::state {
 
 ChangelogBackend::ChangelogBackend(std::unique_ptr<KeyedBackend> inner, ChangelogSetup setup)
@@ -30,27 +28,9 @@ Timers& ChangelogBackend::GetTimers(std::string_view name) {
   return timers_.try_emplace(std::string(name), inner, log_.buffer(PositionOf(name))).first->second;
 }
 
-/// The old subtask whose stored state is, as it stands, that of this one, if there is one.
-const proto::SubtaskState* ChangelogBackend::FindResumable(const RestoreSource& source) const {
-  const Subtask subtask = setup_->subtask;
-  if (!source.owned_checkpoint || source.key_groups != subtask.key_groups ||
-      source.state.parallelism() != subtask.parallelism) {
-    return nullptr;
-  }
-  const auto& subtasks = source.state.subtasks();
-  const auto twin = std::ranges::find(subtasks, subtask.index, &proto::SubtaskState::index);
-  if (twin == subtasks.end()) return nullptr;
-  const auto is_unchanged = [&](const proto::KeyedSection& section) {
-    const auto& stored = source.state.states();
-    const auto old = std::ranges::find(stored, section.name(), &proto::StateSpec::name);
-    return old != stored.end() && std::ranges::count(setup_->specs, FromProto(*old)) > 0;
-  };
-  return std::ranges::all_of(twin->keyed(), is_unchanged) ? &*twin : nullptr;
-}
-
 void ChangelogBackend::Restore(const RestoreSource& source) {
   inner_->Restore(source);
-  const proto::SubtaskState* twin = FindResumable(source);
+  const proto::SubtaskState* twin = FindUnchangedTwin(source, setup_->subtask, setup_->specs);
   if (twin == nullptr) return materializer_.Resume(nullptr, source.owned_checkpoint);
 
   proto::SubtaskState materialized;

@@ -26,7 +26,6 @@ class ChangelogBackend final : public KeyedBackend {
 
  private:
   std::size_t PositionOf(std::string_view name) const;
-  const proto::SubtaskState* FindResumable(const RestoreSource& source) const;
   void LogModified();
 
   std::shared_ptr<const ChangelogSetup> setup_;  // Shared with the work in the background.

@@ -6,6 +6,7 @@
 #include "common/config/options/checkpoint_options.h"
 #include "common/config/options/forst_options.h"
 #include "common/fs/path.h"
+#include "state/storage/layout.h"
 
 namespace weir::state {
 
@@ -24,10 +25,7 @@ ChangelogTuning::ChangelogTuning(const config::Configuration& configuration)
       attempt_delay(configuration.Get(config::kChangelogNextAttemptDelay)) {}
 
 std::string ChangelogSetup::Spell(const std::string& path) const {
-  if (path.empty() || path.starts_with("../") || materialization_directory.empty()) return path;
-  const std::string parent = fs::Parent(path);
-  if (fs::Parent(parent) != fs::Parent(materialization_directory)) return path;
-  return fmt::format("../{}/{}", fs::BaseName(parent), fs::BaseName(path));
+  return RelativeToSnapshot(path, materialization_directory);
 }
 
 std::string ChangelogSetup::FilePrefix(const std::string& directory, std::string_view kind) const {

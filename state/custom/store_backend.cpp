@@ -9,23 +9,21 @@
 
 #include "api/error.h"
 #include "state/hashmap/hashmap_backend.h"
+#include "state/keyed/stored_key.h"
 
 namespace weir::state {
 namespace {
 
-/// A store's key is the key group, in big-endian order, and then the encoded key.
-constexpr std::size_t kPrefixBytes = 2;
-
 std::string StoredKey(Key key) {
-  const std::uint32_t group = LaneNumber(key.lane);
-  return std::string{static_cast<char>(group >> 8), static_cast<char>(group)}.append(key.bytes);
+  std::string stored;
+  AppendStoredKey(stored, LaneNumber(key.lane), key.bytes);
+  return stored;
 }
 
 Entry EntryOf(std::string_view stored, Subtask subtask) {
-  if (stored.size() > kPrefixBytes) {
-    const Lane lane = KeyGroupLane(static_cast<std::uint8_t>(stored[0]) << 8 |
-                                   static_cast<std::uint8_t>(stored[1]));
-    if (!IsSplit(lane) && subtask.Owns(lane)) return {lane, stored.substr(kPrefixBytes)};
+  if (stored.size() > kKeyGroupBytes) {
+    const Lane lane = StoredKeyGroup(stored);
+    if (!IsSplit(lane) && subtask.Owns(lane)) return {lane, stored.substr(kKeyGroupBytes)};
   }
   throw PermanentError("the state backend holds a key that it was not given; it must start empty");
 }

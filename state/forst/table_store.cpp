@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/fs/path.h"
+#include "state/storage/layout.h"
 
 namespace weir::state {
 namespace {
@@ -13,13 +14,6 @@ namespace {
 constexpr std::uint64_t kMergedFileBytes = 32 << 20;
 // The waiting tables, and the one that each thread is writing, must all fit in the cache.
 constexpr std::uint64_t kWaitingShare = 4;
-
-/// The job's directory can be moved only if no path into it is absolute.
-std::string PathForMetadata(const std::string& path, const std::string& checkpoint_directory) {
-  std::string relative =
-      fmt::format("../{}/{}", fs::BaseName(fs::Parent(path)), fs::BaseName(path));
-  return fs::Join(checkpoint_directory, relative) == path ? relative : path;
-}
 
 }  // namespace
 
@@ -229,7 +223,7 @@ std::vector<proto::NativeFile> TableStore::Name(std::span<const Table> tables,
     files.insert(place.file);
     proto::NativeFile& file = named.emplace_back();
     file.set_upload_bytes(place.upload_bytes);
-    file.mutable_extent()->set_path(PathForMetadata(place.file->path(), checkpoint.directory()));
+    file.mutable_extent()->set_path(RelativeToSnapshot(place.file->path(), checkpoint.directory()));
     file.mutable_extent()->set_offset(place.offset);
     file.mutable_extent()->set_size(table->stored_bytes());
     if (table->MarkNamed()) checkpoint.Count(table->stored_bytes());

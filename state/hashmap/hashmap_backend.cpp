@@ -7,9 +7,9 @@
 
 #include "api/error.h"
 #include "common/fs/path.h"
-#include "common/graph_codec.h"
 #include "state/hashmap/layer_history.h"
 #include "state/hashmap/table_timers.h"
+#include "state/storage/layout.h"
 
 namespace weir::state {
 namespace {
@@ -100,23 +100,15 @@ class HashMapBackend final : public KeyedBackend {
 
   /// The old subtask whose layers are, as they stand, an incremental checkpoint of this one.
   const proto::SubtaskState* FindAdoptable(const RestoreSource& source) const {
-    const proto::OperatorState& stored = source.state;
-    const auto twin =
-        std::ranges::find(stored.subtasks(), subtask_.index, &proto::SubtaskState::index);
-    if (!source.owned_checkpoint || source.key_groups != subtask_.key_groups ||
-        stored.parallelism() != subtask_.parallelism || twin == stored.subtasks().end()) {
-      return nullptr;
-    }
     const auto is_shared = [](const proto::Extent& layer) {
-      return layer.path().empty() || fs::Parent(layer.path()).ends_with("/shared");
+      return layer.path().empty() || fs::BaseName(fs::Parent(layer.path())) == kSharedDirectory;
     };
     const auto is_adoptable = [&](const proto::KeyedSection& section) {
-      const auto old = std::ranges::find(stored.states(), section.name(), &proto::StateSpec::name);
-      return old != stored.states().end() && std::ranges::count(specs_, FromProto(*old)) > 0 &&
-             section.native_bytes() == 0 && section.changes().empty() &&
+      return section.native_bytes() == 0 && section.changes().empty() &&
              std::ranges::all_of(section.layers(), is_shared);
     };
-    return std::ranges::all_of(twin->keyed(), is_adoptable) ? &*twin : nullptr;
+    const proto::SubtaskState* twin = FindUnchangedTwin(source, subtask_, specs_);
+    return twin != nullptr && std::ranges::all_of(twin->keyed(), is_adoptable) ? twin : nullptr;
   }
 
   std::vector<StateSpec> specs_;

@@ -1,7 +1,7 @@
 #include "state/hashmap/layer_history.h"
 
-#include "common/fs/path.h"
 #include "state/keyed/entry_stream.h"
+#include "state/storage/layout.h"
 
 namespace weir::state {
 namespace {
@@ -42,11 +42,8 @@ void LayerHistory::Write(const FrozenTable& table, const FreezeRequest& request,
                          SnapshotWriter& writer, proto::KeyedSection& section) {
   Layers layers = request.base ? LayersToKeep(table, *request.base) : Layers();
   for (Layer& layer : layers) {
-    // A restore made the path absolute. The job's directory can be moved only if none is.
-    if (layer.extent.path().empty() || !writer.has_directory()) continue;
-    const std::string relative = "../shared/" + std::string(fs::BaseName(layer.extent.path()));
-    if (fs::Join(writer.directory(), relative) == layer.extent.path())
-      layer.extent.set_path(relative);
+    // A restore made the path absolute.
+    layer.extent.set_path(RelativeToSnapshot(layer.extent.path(), writer.directory()));
   }
   const Generation since = layers.empty() ? 0 : layers.back().generation;
   const Scope scope = request.incremental ? Scope::kShared : Scope::kExclusive;

@@ -92,6 +92,27 @@ class Loader {
 
 }  // namespace
 
+const proto::SubtaskState* FindTwin(const RestoreSource& source, Subtask subtask) {
+  if (!source.owned_checkpoint || source.key_groups != subtask.key_groups ||
+      source.state.parallelism() != subtask.parallelism) {
+    return nullptr;
+  }
+  const auto& subtasks = source.state.subtasks();
+  const auto twin = std::ranges::find(subtasks, subtask.index, &proto::SubtaskState::index);
+  return twin == subtasks.end() ? nullptr : &*twin;
+}
+
+const proto::SubtaskState* FindUnchangedTwin(const RestoreSource& source, Subtask subtask,
+                                             std::span<const StateSpec> specs) {
+  const auto is_unchanged = [&](const proto::KeyedSection& section) {
+    const auto& stored = source.state.states();
+    const auto old = std::ranges::find(stored, section.name(), &proto::StateSpec::name);
+    return old != stored.end() && std::ranges::count(specs, FromProto(*old)) > 0;
+  };
+  const proto::SubtaskState* twin = FindTwin(source, subtask);
+  return twin != nullptr && std::ranges::all_of(twin->keyed(), is_unchanged) ? twin : nullptr;
+}
+
 void RestoreEntries(const RestoreSource& source, std::span<const StateSpec> specs, Subtask subtask,
                     KeyedBackend& backend) {
   const bool regroup = source.key_groups != subtask.key_groups;

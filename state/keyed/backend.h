@@ -36,6 +36,13 @@ struct RestoreSource {
   std::function<void(const proto::SubtaskState&, KeyGroupSpan, const EntryVisitor&)> read_native;
 };
 
+/// The old subtask that had just the key groups of `subtask`, if later checkpoints may build on its
+/// files. Else null.
+const proto::SubtaskState* FindTwin(const RestoreSource& source, Subtask subtask);
+/// The same, but also null unless `specs` declare all its keyed state as it was.
+const proto::SubtaskState* FindUnchangedTwin(const RestoreSource& source, Subtask subtask,
+                                             std::span<const StateSpec> specs);
+
 /// Keyed state and timers as they were at one moment. It may outlive its backend.
 class FrozenKeyedState {
  public:

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "state/rocksdb/stored_key.h"
+#include "state/keyed/stored_key.h"
 
 namespace weir::state {
 namespace {

@@ -15,9 +15,9 @@
 
 #include "api/error.h"
 #include "common/log.h"
+#include "state/keyed/stored_key.h"
 #include "state/rocksdb/native_metrics.h"
 #include "state/rocksdb/pinned_indexes.h"
-#include "state/rocksdb/stored_key.h"
 #include "state/rocksdb/tuning.h"
 #include "state/rocksdb/unsynced_env.h"
 

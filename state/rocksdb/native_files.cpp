@@ -7,8 +7,8 @@
 
 #include "api/error.h"
 #include "common/fs/local_file_system.h"
-#include "common/fs/path.h"
 #include "common/open_file.h"
+#include "state/storage/layout.h"
 
 namespace weir::state {
 namespace {
@@ -99,9 +99,7 @@ NativeUploader::ByName NativeUploader::Reusable(const LinkedFiles& files, Checkp
     if (found == uploaded_[base].end()) continue;
     proto::Extent& extent = *reusable.insert(*found).first->second.mutable_extent();
     if (extent.path().empty()) continue;
-    // A restore made the path absolute. The job's directory can be moved only if none is.
-    const std::string relative = fmt::format("../shared/{}", fs::BaseName(extent.path()));
-    if (fs::Join(directory, relative) == extent.path()) extent.set_path(relative);
+    extent.set_path(RelativeToSnapshot(extent.path(), directory));  // A restore made it absolute.
     live_bytes[extent.path()] += table.size_bytes;
   }
   // A stored file is deleted only as a whole, so its last tables move out once most of it is dead.

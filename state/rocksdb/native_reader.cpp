@@ -57,15 +57,4 @@ void ReadNativeEntries(FileSystem& files, const proto::OperatorState& owner,
   }
 }
 
-void ReadKeyedEntries(FileSystem& files, const proto::OperatorState& owner,
-                      const proto::SubtaskState& subtask, KeyGroupSpan wanted,
-                      const std::string& scratch, const EntryVisitor& visit) {
-  for (const proto::KeyedSection& section : subtask.keyed()) {
-    for (const proto::Extent& layer : section.layers()) {
-      ReadLayer(files, layer, wanted, [&](auto entries) { visit(section.name(), entries); });
-    }
-  }
-  ReadNativeEntries(files, owner, subtask, wanted, scratch, visit);
-}
-
 }  // namespace weir::state

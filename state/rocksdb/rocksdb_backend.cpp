@@ -171,13 +171,8 @@ class RocksDbBackend final : public KeyedBackend, private RemoteReads {
     const std::int64_t threads = configuration_.Get(config::kRocksDbTransferThreads);
     if (!access_) how.threads = threads < 0 ? config::ReadAllowance().cores : threads;
     Open(Retrieve(databases, how));
-    if (!source.owned_checkpoint || source.state.parallelism() != shared_->subtask.parallelism) {
-      return;
-    }
-    for (const proto::SubtaskState& old : source.state.subtasks()) {
-      if (old.index() == shared_->subtask.index) {
-        shared_->uploader.Adopt(*source.owned_checkpoint, old);
-      }
+    if (const proto::SubtaskState* twin = FindTwin(source, shared_->subtask)) {
+      shared_->uploader.Adopt(*source.owned_checkpoint, *twin);
     }
   }
 

@@ -1,6 +1,6 @@
 #include "state/rocksdb/stored_timers.h"
 
-#include "state/rocksdb/stored_key.h"
+#include "state/keyed/stored_key.h"
 
 namespace weir::state {
 namespace {

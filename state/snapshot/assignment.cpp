@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "api/state.h"
-#include "common/fs/path.h"
-#include "state/snapshot/extents.h"
 #include "state/storage/blocks.h"
 
 namespace weir::state {
@@ -85,11 +83,8 @@ proto::TaskRestore AssignState(const StoredSnapshot& snapshot, const proto::JobG
     *assigned.mutable_inputs() = stored->inputs();
     for (const proto::SubtaskState& state : stored->subtasks()) {
       const Subtask old{state.index(), stored->parallelism(), snapshot.metadata.max_parallelism()};
-      proto::SubtaskState& selected = *assigned.add_subtasks();
-      selected = Select(*stored, state, node, old, now);
-      ForEachMutableExtent(selected, [&](proto::Extent& extent) {
-        if (!extent.path().empty()) extent.set_path(fs::Join(snapshot.directory, extent.path()));
-      });
+      *assigned.add_subtasks() =
+          WithAbsolutePaths(snapshot, Select(*stored, state, node, old, now));
     }
   }
   return restore;

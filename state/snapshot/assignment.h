@@ -1,18 +1,11 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include <cstdint>
 
 #include "proto/control.pb.h"
 #include "state/snapshot/metadata.h"
 
 namespace weir::state {
-
-/// Throws PermanentError, naming the operator and the state, unless `graph` can resume from
-/// `metadata`. With `allow_dropping`, state that nothing in `graph` reads is no error; a line about
-/// each such state is returned.
-std::vector<std::string> CheckRestorable(const proto::Metadata& metadata,
-                                         const proto::JobGraph& graph, bool allow_dropping);
 
 struct DroppedInFlight {
   std::uint64_t rows = 0;

@@ -1,3 +1,5 @@
+#include "state/snapshot/compatibility.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -5,7 +7,6 @@
 #include "api/error.h"
 #include "api/time.h"
 #include "common/graph_codec.h"
-#include "state/snapshot/assignment.h"
 
 namespace weir::state {
 namespace {

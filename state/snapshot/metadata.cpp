@@ -1,6 +1,5 @@
 #include "state/snapshot/metadata.h"
 
-#include <absl/strings/numbers.h>
 #include <fmt/core.h>
 
 #include <map>
@@ -15,20 +14,16 @@
 namespace weir::state {
 namespace {
 
-constexpr std::string_view kCheckpointPrefix = "chk-";
 constexpr std::string_view kFlinkMagic = "\x49\x60\x67\x2d";
 
 std::string NewestCheckpoint(FileSystem& files, const std::string& job_directory) {
   std::string newest;
-  std::uint64_t newest_id = 0;
+  CheckpointId newest_id{};
   std::string hint;
   for (const FileInfo& entry : files.List(job_directory)) {
-    if (entry.name.starts_with("savepoint-")) hint = ". Name one savepoint, such as " + entry.name;
-    std::uint64_t id = 0;
-    if (!entry.name.starts_with(kCheckpointPrefix) ||
-        !absl::SimpleAtoi(entry.name.substr(kCheckpointPrefix.size()), &id)) {
-      continue;
-    }
+    if (entry.name.starts_with(kSavepointPrefix))
+      hint = ". Name one savepoint, such as " + entry.name;
+    const CheckpointId id = IdOfCheckpoint(entry.name).value_or(CheckpointId{});
     const std::string directory = fs::Join(job_directory, entry.name);
     if (id > newest_id && files.Stat(fs::Join(directory, kMetadataFile))) {
       newest_id = id;
@@ -99,39 +94,35 @@ proto::Metadata DescribeJob(const proto::JobGraph& graph) {
 }
 
 void PublishMetadata(FileSystem& files, const StoredSnapshot& snapshot) {
-  std::string bytes;
-  if (!snapshot.metadata.SerializeToString(&bytes)) {
-    throw Error("a snapshot's metadata exceeds 2 GiB; lower the inline threshold");
-  }
-  const BlockHeader header = MakeBlockHeader(bytes, {}, VersionOf(snapshot.metadata));
-  bytes.insert(0, header.data(), header.size());
-
-  files.WriteAtomically(fs::Join(snapshot.directory, kMetadataFile), bytes);
+  const auto block = ToBlock(snapshot.metadata, VersionOf(snapshot.metadata));
+  if (!block) throw Error("a snapshot's metadata exceeds 2 GiB; lower the inline threshold");
+  files.WriteAtomically(fs::Join(snapshot.directory, kMetadataFile), *block);
 }
 
 StoredSnapshot LoadSnapshot(FileSystem& files, const std::string& location) {
-  proto::Extent whole;
-  whole.set_path(FindMetadata(files, fs::Normalize(location)));
-  const auto file = files.Open(whole.path());
-  whole.set_size(file->size_bytes());
-
+  const std::string path = FindMetadata(files, fs::Normalize(location));
+  const auto file = files.Open(path);
   std::string magic(kFlinkMagic.size(), '\0');
   file->ReadAt(0, magic);
   if (magic == kFlinkMagic) {
     throw PermanentError(
-        fmt::format("cannot read {}: it is Flink's, and holds Java objects", whole.path()));
+        fmt::format("cannot read {}: it is Flink's, and holds Java objects", path));
   }
-  StoredSnapshot snapshot{fs::Parent(whole.path())};
-  bool parsed = false;
-  ReadBlocks(files, whole, {}, [&](const Buffer& block) {
-    parsed = snapshot.metadata.ParseFromArray(block.data(), static_cast<int>(block.size()));
-  });
-  if (!parsed || snapshot.metadata.max_parallelism() == 0) {
+  StoredSnapshot snapshot{fs::Parent(path)};
+  if (!ReadMessage(files, path, file->size_bytes(), snapshot.metadata) ||
+      snapshot.metadata.max_parallelism() == 0) {
     throw PermanentError(
-        fmt::format("cannot read {}: it is empty, or not a snapshot's metadata", whole.path()));
+        fmt::format("cannot read {}: it is empty, or not a snapshot's metadata", path));
   }
-  RequireConsistent(snapshot.metadata, whole.path());
+  RequireConsistent(snapshot.metadata, path);
   return snapshot;
+}
+
+proto::SubtaskState WithAbsolutePaths(const StoredSnapshot& snapshot, proto::SubtaskState state) {
+  ForEachMutableExtent(state, [&](proto::Extent& extent) {
+    if (!extent.path().empty()) extent.set_path(fs::Join(snapshot.directory, extent.path()));
+  });
+  return state;
 }
 
 std::vector<std::string> ReferencedFiles(const std::string& directory,

@@ -5,10 +5,9 @@
 
 #include "api/file_system.h"
 #include "proto/snapshot.pb.h"
+#include "state/storage/layout.h"
 
 namespace weir::state {
-
-inline constexpr std::string_view kMetadataFile = "_metadata";
 
 /// A complete checkpoint or savepoint.
 struct StoredSnapshot {
@@ -29,6 +28,9 @@ void PublishMetadata(FileSystem& files, const StoredSnapshot& snapshot);
 /// directory, meaning its newest complete checkpoint. Throws PermanentError, naming the file, if
 /// there is no snapshot or it is damaged.
 StoredSnapshot LoadSnapshot(FileSystem& files, const std::string& location);
+
+/// `state`, which is part of `snapshot`, with absolute paths.
+proto::SubtaskState WithAbsolutePaths(const StoredSnapshot& snapshot, proto::SubtaskState state);
 
 /// The absolute paths of the files that the state refers to, sorted, each once, without
 /// `_metadata`.

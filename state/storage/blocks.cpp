@@ -105,6 +105,27 @@ void ReadBlocks(FileSystem& files, const proto::Extent& extent, KeyGroupSpan wan
   }
 }
 
+std::optional<std::string> ToBlock(const google::protobuf::MessageLite& message,
+                                   FormatVersion version) {
+  std::string bytes;
+  if (!message.SerializeToString(&bytes)) return std::nullopt;
+  const BlockHeader header = MakeBlockHeader(bytes, {}, version);
+  bytes.insert(0, header.data(), header.size());
+  return bytes;
+}
+
+bool ReadMessage(FileSystem& files, const std::string& path, std::uint64_t size_bytes,
+                 google::protobuf::MessageLite& message) {
+  proto::Extent whole;
+  whole.set_path(path);
+  whole.set_size(size_bytes);
+  bool parsed = false;
+  ReadBlocks(files, whole, {}, [&](const Buffer& block) {
+    parsed = message.ParseFromArray(block.data(), static_cast<int>(block.size()));
+  });
+  return parsed;
+}
+
 std::uint64_t SizeOf(const proto::Extent& extent) {
   return extent.path().empty() ? extent.inline_blocks().size() : extent.size();
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -30,6 +31,13 @@ BlockHeader MakeBlockHeader(std::string_view payload, KeyGroupSpan key_groups = 
 /// truncated or damaged.
 void ReadBlocks(FileSystem& files, const proto::Extent& extent, KeyGroupSpan wanted,
                 const std::function<void(const Buffer&)>& visit);
+
+/// The content of a file that holds one message. Nothing if that is over protobuf's 2 GiB.
+std::optional<std::string> ToBlock(const google::protobuf::MessageLite& message,
+                                   FormatVersion version = FormatVersion::kFirst);
+/// Reads such a file. Returns false if it holds no such message. Throws as ReadBlocks does.
+bool ReadMessage(FileSystem& files, const std::string& path, std::uint64_t size_bytes,
+                 google::protobuf::MessageLite& message);
 
 /// The bytes of an extent, stored or inline.
 std::uint64_t SizeOf(const proto::Extent& extent);

@@ -5,6 +5,7 @@
 #include "api/error.h"
 #include "common/fs/path.h"
 #include "common/log.h"
+#include "state/storage/layout.h"
 
 namespace weir::state {
 
@@ -63,7 +64,8 @@ std::string SnapshotWriter::NewPath() const {
   if (!settings_.file_prefix.empty() || scope_ == Scope::kExclusive) {
     return settings_.file_prefix + ids_.NextHex();
   }
-  return fmt::format("../shared/{}-{}", Number(settings_.checkpoint), ids_.NextHex());
+  return fmt::format("../{}/{}", kSharedDirectory,
+                     SharedFileName(settings_.checkpoint, ids_.NextHex()));
 }
 
 void SnapshotWriter::StartFile() {

@@ -16,11 +16,7 @@ namespace {
 /// Files' names are unique, and unlike their paths do not depend on links and mounts.
 using Names = std::set<std::string, std::less<>>;
 
-bool IsCheckpointName(std::string_view name) {
-  constexpr std::string_view kPrefix = "chk-";
-  return name.starts_with(kPrefix) && name.size() > kPrefix.size() &&
-         name.find_first_not_of("0123456789", kPrefix.size()) == std::string_view::npos;
-}
+bool IsCheckpointName(std::string_view name) { return IdOfCheckpoint(name).has_value(); }
 
 bool HasMetadata(FileSystem& files, const std::string& directory) {
   return files.Stat(fs::Join(directory, kMetadataFile)).has_value();
@@ -43,7 +39,7 @@ std::vector<std::string> RequireJobDirectory(FileSystem& files, const std::strin
   if (HasMetadata(files, directory)) refuse("it is a single snapshot");
   std::vector<std::string> names = Subdirectories(files, directory);
   const bool laid_out =
-      std::ranges::count(names, "shared") && std::ranges::count(names, "taskowned");
+      std::ranges::count(names, kSharedDirectory) && std::ranges::count(names, kTaskOwnedDirectory);
   if (!laid_out && std::ranges::none_of(names, IsCheckpointName)) {
     refuse("it holds neither a chk-N, nor shared and taskowned");
   }
@@ -86,8 +82,10 @@ Garbage FindGarbage(FileSystem& files, const std::string& job_directory) {
     } else if (IsCheckpointName(name)) {
       garbage.unfinished.push_back(path);
     }
-    if (!IsCheckpointName(name) && name != "shared" && name != "taskowned" && name != "dstl")
+    if (!IsCheckpointName(name) && name != kSharedDirectory && name != kTaskOwnedDirectory &&
+        name != kChangelogDirectory) {
       continue;
+    }
     for (const FileInfo& file : files.List(path)) {
       if (!file.is_directory) garbage.files.push_back({fs::Join(path, file.name), file.size_bytes});
     }

@@ -81,11 +81,4 @@ Verdict Verify(FileSystem& files, const StoredSnapshot& snapshot) {
   return verdict;
 }
 
-proto::SubtaskState WithAbsolutePaths(const StoredSnapshot& snapshot, proto::SubtaskState state) {
-  ForEachMutableExtent(state, [&](proto::Extent& extent) {
-    if (!extent.path().empty()) extent.set_path(fs::Join(snapshot.directory, extent.path()));
-  });
-  return state;
-}
-
 }  // namespace weir::state

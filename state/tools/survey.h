@@ -44,7 +44,4 @@ struct Verdict {
 /// Reads every block that the snapshot refers to.
 Verdict Verify(FileSystem& files, const StoredSnapshot& snapshot);
 
-/// `state`, which is part of `snapshot`, with absolute paths.
-proto::SubtaskState WithAbsolutePaths(const StoredSnapshot& snapshot, proto::SubtaskState state);
-
 }  // namespace weir::state

@@ -9,6 +9,7 @@
 #include "state/hashmap/hashmap_backend.h"
 #include "state/operator_store.h"
 #include "state/snapshot/assignment.h"
+#include "state/snapshot/compatibility.h"
 #include "state/snapshot/extents.h"
 #include "state/tools/contents.h"
 #include "state/tools/survey.h"

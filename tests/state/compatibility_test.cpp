@@ -2,6 +2,7 @@
 
 #include "api/error.h"
 #include "state/snapshot/assignment.h"
+#include "state/snapshot/compatibility.h"
 #include "store_rig.h"
 
 namespace weir::testing {

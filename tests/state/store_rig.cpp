@@ -5,6 +5,7 @@
 #include "state/hashmap/hashmap_backend.h"
 #include "state/rocksdb/rocksdb_provider.h"
 #include "state/snapshot/assignment.h"
+#include "state/snapshot/compatibility.h"
 
 namespace weir::testing {
 

@@ -41,8 +41,8 @@ weir_fuzzed(configuration SOURCES common/config/conf* common/config/options/*
   common/config/memory common/config/reporters common/config/values
   USES fuzzed_document fuzz_log)
 weir_fuzzed(frames SOURCES taskmanager/network/wire USES fuzzed_codecs)
-weir_fuzzed(storage SOURCES state/storage/blocks state/storage/records state/storage/snapshot_writer
-  state/snapshot/* state/tools/contents state/tools/survey
+weir_fuzzed(storage SOURCES state/storage/blocks state/storage/layout state/storage/records
+  state/storage/snapshot_writer state/snapshot/* state/tools/contents state/tools/survey
   USES fuzzed_codecs fuzz_log absl::flat_hash_map)
 weir_fuzzed(snapshot SOURCES state/hashmap/* state/keyed/* state/operator_*
   USES fuzzed_storage absl::btree)

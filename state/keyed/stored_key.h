@@ -7,8 +7,8 @@
 #include "api/state.h"
 #include "api/time.h"
 
-// The keys in RocksDB, a stored format (docs/formats.md). Numbers are big-endian, so that they
-// sort.
+// The keys in RocksDB and in users' stores, a stored format (docs/formats.md). Numbers are
+// big-endian, so that they sort.
 //   keyed state: key group (2 bytes), key
 //   timer:       time (8 bytes, sign bit flipped), key group, key
 namespace weir::state {
