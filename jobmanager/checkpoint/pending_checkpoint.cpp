@@ -1,6 +1,7 @@
 #include "jobmanager/checkpoint/pending_checkpoint.h"
 
 #include <fmt/core.h>
+#include "common/job_graph.h"
 
 namespace weir::jobmanager {
 
@@ -40,8 +41,7 @@ PendingCheckpoint::Receipt PendingCheckpoint::Add(const proto::Acknowledge& ackn
 std::string PendingCheckpoint::DescribeAwaited() const {
   const auto [index, subtask] = *awaited_.begin();
   const proto::Vertex& vertex = graph_.vertices(index);
-  const std::string first =
-      fmt::format("{} ({}/{})", vertex.name(), subtask + 1, vertex.parallelism());
+  const std::string first = TaskName(vertex, subtask);
   return awaited_.size() == 1 ? first
                               : fmt::format("{} tasks, among them {}", awaited_.size(), first);
 }

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "api/units.h"
+#include "common/job_graph.h"
 
 namespace weir::jobmanager {
 namespace {
@@ -240,7 +241,7 @@ class Narrator {
 
   std::string NameOf(SubtaskIndex index) const {
     const proto::Vertex& vertex = VertexOf(index);
-    return fmt::format("{} ({}/{})", vertex.name(), index.subtask + 1, vertex.parallelism());
+    return TaskName(vertex, index.subtask);
   }
 
   const proto::JobGraph& graph_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/job_graph.h"
 #include "state/snapshot/assignment.h"
 
 namespace weir::jobmanager {
@@ -274,7 +275,7 @@ void Attempt::RecallAccumulators(const google::protobuf::Map<std::string, std::u
 
 std::string Attempt::NameOf(const Task& task) const {
   const proto::Vertex& vertex = graph_.vertices(static_cast<int>(task.vertex));
-  return fmt::format("{} ({}/{})", vertex.name(), task.subtask + 1, vertex.parallelism());
+  return TaskName(vertex, task.subtask);
 }
 
 const proto::Slot* Attempt::SlotOf(const Task& task) const {

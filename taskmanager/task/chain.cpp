@@ -7,11 +7,14 @@
 namespace weir::taskmanager {
 
 Chain::Chain(const TaskEnvironment& environment, InputGate& gate, JobLink& job,
-             TaskMetrics& metrics)
-    : job_(job), buffer_timeout_(environment.deployment->network.buffer_timeout) {
+             TaskChangelog& changelog, TaskMetrics& metrics)
+    : job_(job),
+      changelog_(changelog),
+      buffer_timeout_(environment.deployment->network.buffer_timeout) {
   for (const std::uint32_t index : environment.vertex().operators()) {
     stages_.emplace_back(environment, environment.graph().operators(static_cast<int>(index)),
-                         stages_.empty() ? &gate : nullptr, job, metrics.operators[stages_.size()]);
+                         stages_.empty() ? &gate : nullptr, job, changelog,
+                         metrics.operators[stages_.size()]);
   }
   Wire(environment, metrics);
   for (Stage& stage : stages_) stage.Open();
@@ -63,7 +66,7 @@ Activity Chain::RunSlice(bool draining) {
     stage->RunSlice(room_bytes);
     return Activity::kBusy;
   }
-  return awaits_state_ && job_.changelog().IsFull() ? Activity::kHeldByLog : activity;
+  return awaits_state_ && changelog_.IsFull() ? Activity::kHeldByLog : activity;
 }
 
 Instant Chain::WakeAt() {

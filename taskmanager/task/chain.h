@@ -11,7 +11,8 @@ namespace weir::taskmanager {
 class Chain {
  public:
   /// Restores and opens the operators.
-  Chain(const TaskEnvironment& environment, InputGate& gate, JobLink& job, TaskMetrics& metrics);
+  Chain(const TaskEnvironment& environment, InputGate& gate, JobLink& job, TaskChangelog& changelog,
+        TaskMetrics& metrics);
 
   /// The head is first.
   std::deque<Stage>& stages() { return stages_; }
@@ -39,6 +40,7 @@ class Chain {
   void Wire(const TaskEnvironment& environment, TaskMetrics& metrics);
 
   JobLink& job_;
+  const TaskChangelog& changelog_;
   std::optional<Duration> buffer_timeout_;
   std::optional<Instant> pending_since_;
   bool awaits_state_ = false;

@@ -2,22 +2,16 @@
 
 #include <string>
 
-#include "taskmanager/task/checkpoint/changelog.h"
 #include "taskmanager/task/environment.h"
 
 namespace weir::taskmanager {
 
-/// What a task's operators exchange with the rest of the job through the JobManager: printed lines,
-/// the watermarks of sources that limit drift, and the files of changelogs. Threading: the task's
-/// thread.
+/// What a task's operators exchange with the rest of the job through the JobManager: printed lines
+/// and the watermarks of sources that limit drift. Threading: the task's thread.
 class JobLink {
  public:
-  JobLink(const TaskEnvironment& environment, TaskChangelog& changelog)
-      : environment_(environment),
-        changelog_(changelog),
-        attached_(environment.deployment->message.print_to_client()) {}
-
-  TaskChangelog& changelog() { return changelog_; }
+  explicit JobLink(const TaskEnvironment& environment)
+      : environment_(environment), attached_(environment.deployment->message.print_to_client()) {}
 
   void Print(std::string lines);
   /// False while the client is too far behind; no slice starts then.
@@ -32,7 +26,6 @@ class JobLink {
 
  private:
   const TaskEnvironment& environment_;
-  TaskChangelog& changelog_;
   bool attached_;
   std::uint64_t unread_bytes_ = 0;
 

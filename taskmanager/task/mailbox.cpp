@@ -1,6 +1,12 @@
 #include "taskmanager/task/mailbox.h"
 
+#include "api/error.h"
+
 namespace weir::taskmanager {
+
+Failure Failure::Of(const std::exception& error) {
+  return {error.what(), dynamic_cast<const PermanentError*>(&error) != nullptr};
+}
 
 void Mailbox::Post(Mail mail) {
   {

@@ -19,6 +19,8 @@ namespace weir::taskmanager {
 using Command = std::shared_ptr<const proto::ToTaskManager>;
 /// Something that the task depends on has failed.
 struct Failure {
+  static Failure Of(const std::exception& error);
+
   std::string cause;
   bool permanent = false;
 };

@@ -1,9 +1,7 @@
 #include "taskmanager/task/operator_context.h"
 
-#include <algorithm>
-
 #include "common/config/options/checkpoint_options.h"
-#include "common/graph_codec.h"
+#include "common/job_graph.h"
 #include "common/library/factories.h"
 #include "state/custom/store_backend.h"
 #include "state/hashmap/hashmap_backend.h"
@@ -14,12 +12,9 @@ namespace {
 std::unique_ptr<state::KeyedBackend> MakeBackend(const TaskEnvironment& environment,
                                                  const proto::OperatorNode& node,
                                                  OperatorMetrics& metrics) {
-  std::vector<StateSpec> specs;
-  for (const proto::StateSpec& spec : node.states()) specs.push_back(FromProto(spec));
+  std::vector<StateSpec> specs = KeyedStatesOf(node);
   const config::Configuration& configuration = environment.deployment->configuration;
-  const bool is_keyed = std::ranges::any_of(specs, [](const StateSpec& spec) {
-    return spec.kind == StateKind::kKeyed || spec.kind == StateKind::kTimers;
-  });
+  const bool is_keyed = !specs.empty();
   const Registry libraries = is_keyed ? environment.LoadLibraries() : Registry();
   if (const auto factory = is_keyed ? FindStateBackend(configuration, libraries) : nullptr) {
     const proto::Deploy& deploy = environment.deployment->message;
@@ -47,13 +42,13 @@ std::unique_ptr<state::KeyedBackend> MakeBackend(const TaskEnvironment& environm
 
 OperatorContext::OperatorContext(const TaskEnvironment& environment,
                                  const proto::OperatorNode& node, JobLink& job,
-                                 OperatorMetrics& metrics)
+                                 TaskChangelog& changelog, OperatorMetrics& metrics)
     : environment_(environment),
       node_(node),
       job_(job),
       metrics_(metrics),
       store_(environment.subtask(),
-             job.changelog().Wrap(MakeBackend(environment, node, metrics), node, metrics)) {
+             changelog.Wrap(MakeBackend(environment, node, metrics), node, metrics)) {
   Restore();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "state/operator_store.h"
+#include "taskmanager/task/checkpoint/changelog.h"
 #include "taskmanager/task/environment.h"
 #include "taskmanager/task/job_link.h"
 #include "taskmanager/task/task_metrics.h"
@@ -12,7 +13,7 @@ class OperatorContext final : public Context {
  public:
   /// Restores, so it blocks and may throw.
   OperatorContext(const TaskEnvironment& environment, const proto::OperatorNode& node, JobLink& job,
-                  OperatorMetrics& metrics);
+                  TaskChangelog& changelog, OperatorMetrics& metrics);
 
   state::OperatorStore& store() { return store_; }
 

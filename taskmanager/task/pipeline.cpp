@@ -28,15 +28,15 @@ std::optional<state::FreezeRequest> FreezeRequestFor(const proto::Trigger& trigg
 }  // namespace
 
 Pipeline::Pipeline(const TaskEnvironment& environment, CheckpointWriter& writer,
-                   TaskMetrics& metrics)
+                   TaskChangelog& changelog, TaskMetrics& metrics)
     : environment_(environment),
       clock_(environment.services.clock),
       writer_(writer),
       metrics_(metrics),
-      job_(environment, writer.changelog()),
+      job_(environment),
       gate_(environment, metrics),
       barriers_(gate_.barriers()),
-      chain_(environment, gate_, job_, metrics) {}
+      chain_(environment, gate_, job_, changelog, metrics) {}
 
 void Pipeline::Receive(Envelope& envelope, Instant now) {
   if (envelope.credit_bytes > 0) return chain_.OnCredit(envelope);

@@ -14,7 +14,8 @@ namespace weir::taskmanager {
 class Pipeline {
  public:
   /// Restores and opens the operators.
-  Pipeline(const TaskEnvironment& environment, CheckpointWriter& writer, TaskMetrics& metrics);
+  Pipeline(const TaskEnvironment& environment, CheckpointWriter& writer, TaskChangelog& changelog,
+           TaskMetrics& metrics);
 
   void Receive(Envelope& envelope, Instant now);
   /// The commands that concern a running task.

@@ -60,7 +60,7 @@ auto Stage::Guarded(Call call) {
 }
 
 Stage::Stage(const TaskEnvironment& environment, const proto::OperatorNode& node, InputGate* gate,
-             JobLink& job, OperatorMetrics& metrics)
+             JobLink& job, TaskChangelog& changelog, OperatorMetrics& metrics)
     : node_(node),
       clock_(environment.services.clock),
       max_slice_bytes_(environment.deployment->network.max_slice_bytes()),
@@ -68,7 +68,7 @@ Stage::Stage(const TaskEnvironment& environment, const proto::OperatorNode& node
       metrics_(metrics),
       queues_(node.inputs().size()) {
   Guarded([&] {
-    context_ = std::make_unique<OperatorContext>(environment, node, job, metrics);
+    context_ = std::make_unique<OperatorContext>(environment, node, job, changelog, metrics);
     Create(environment);
   });
   FreshLanes fresh_lanes(environment.subtask());

@@ -27,7 +27,7 @@ class Stage final : private NumberedOutput {
  public:
   /// Restores the operator. `gate` is null unless this is the head.
   Stage(const TaskEnvironment& environment, const proto::OperatorNode& node, InputGate* gate,
-        JobLink& job, OperatorMetrics& metrics);
+        JobLink& job, TaskChangelog& changelog, OperatorMetrics& metrics);
   ~Stage() override;
 
   /// `port` is 0 for the main output, and from 1 for the side outputs.

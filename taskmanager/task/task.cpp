@@ -1,8 +1,6 @@
 #include "taskmanager/task/task.h"
 
-#include <fmt/core.h>
-
-#include "api/error.h"
+#include "common/job_graph.h"
 #include "common/log.h"
 
 namespace weir::taskmanager {
@@ -17,8 +15,7 @@ Task::Task(TaskEnvironment environment, std::shared_ptr<Mailbox> mailbox,
       writer_(environment_, *io_, make_executor, changelog_, *mailbox_) {}
 
 std::string Task::Name() const {
-  return fmt::format("{} ({}/{})", environment_.vertex().name(), environment_.address.subtask + 1,
-                     environment_.vertex().parallelism());
+  return TaskName(environment_.vertex(), environment_.address.subtask);
 }
 
 proto::TaskReport Task::Report() const {
@@ -33,7 +30,7 @@ std::optional<Instant> Task::Step() {
     if (phase_ == Phase::kClosed) return std::nullopt;
     return next;
   } catch (const std::exception& error) {
-    Close(Failure{error.what(), dynamic_cast<const PermanentError*>(&error) != nullptr});
+    Close(Failure::Of(error));
     return kNever;
   }
 }
@@ -41,7 +38,7 @@ std::optional<Instant> Task::Step() {
 Instant Task::Advance() {
   if (phase_ == Phase::kRestoring) {
     const Instant began = environment_.services.clock.Now();
-    pipeline_ = std::make_unique<Pipeline>(environment_, writer_, metrics_);
+    pipeline_ = std::make_unique<Pipeline>(environment_, writer_, changelog_, metrics_);
     metrics_.initialization_ns.Set(
         static_cast<std::uint64_t>((environment_.services.clock.Now() - began).count()));
     phase_ = Phase::kReady;

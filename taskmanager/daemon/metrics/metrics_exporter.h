@@ -5,20 +5,10 @@
 #include <string>
 
 #include "common/metrics/scrape.h"
+#include "taskmanager/daemon/metrics/subtask_metrics.h"
 #include "taskmanager/task_manager.h"
 
 namespace weir::taskmanager {
-
-/// A task's totals at one moment.
-struct TaskSample {
-  Instant at;
-  proto::TaskReport report;
-  std::uint64_t frames_in = 0;
-  std::uint64_t frames_out = 0;
-  std::uint64_t remote_frames_in = 0;
-  std::uint64_t remote_bytes_in = 0;
-  std::uint64_t held_by_log_ns = 0;
-};
 
 /// Reads a TaskManager's metrics from the counters that its tasks keep anyway.
 ///

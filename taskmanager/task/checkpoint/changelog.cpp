@@ -3,27 +3,15 @@
 #include <algorithm>
 
 #include "common/config/options/changelog_options.h"
-#include "common/graph_codec.h"
+#include "common/job_graph.h"
 #include "state/changelog/changelog_backend.h"
 
 namespace weir::taskmanager {
-namespace {
-
-std::vector<StateSpec> LoggedSpecs(const proto::OperatorNode& node) {
-  std::vector<StateSpec> specs;
-  for (const proto::StateSpec& spec : node.states()) specs.push_back(FromProto(spec));
-  std::erase_if(specs, [](const StateSpec& spec) {
-    return spec.kind != StateKind::kKeyed && spec.kind != StateKind::kTimers;
-  });
-  return specs;
-}
-
-}  // namespace
 
 TaskChangelog::TaskChangelog(const TaskEnvironment& environment, const MakeExecutor& make_executor)
     : environment_(environment) {
   const auto is_logged = [&](std::uint32_t index) {
-    return !LoggedSpecs(environment.graph().operators(static_cast<int>(index))).empty();
+    return !KeyedStatesOf(environment.graph().operators(static_cast<int>(index))).empty();
   };
   if (!environment.deployment->message.has_changelog() ||
       std::ranges::none_of(environment.vertex().operators(), is_logged)) {
@@ -37,7 +25,7 @@ TaskChangelog::TaskChangelog(const TaskEnvironment& environment, const MakeExecu
 std::unique_ptr<state::KeyedBackend> TaskChangelog::Wrap(
     std::unique_ptr<state::KeyedBackend> backend, const proto::OperatorNode& node,
     OperatorMetrics& metrics) {
-  std::vector<StateSpec> specs = LoggedSpecs(node);
+  std::vector<StateSpec> specs = KeyedStatesOf(node);
   if (!workers_ || specs.empty()) return backend;
   const Services& services = environment_.services;
   const proto::Deploy& deploy = environment_.deployment->message;

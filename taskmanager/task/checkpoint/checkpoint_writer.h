@@ -11,6 +11,8 @@
 
 namespace weir::taskmanager {
 
+class Upload;
+
 /// The asynchronous part of one task's snapshots: writes them, and acknowledges or declines each.
 /// Checkpoints are written in the order they were taken, and savepoints beside them, since one can
 /// take minutes. A snapshot that cannot be written never holds up the task.
@@ -21,8 +23,6 @@ class CheckpointWriter {
  public:
   CheckpointWriter(const TaskEnvironment& environment, Executor& io, MakeExecutor make_executor,
                    TaskChangelog& changelog, Mailbox& mailbox);
-
-  TaskChangelog& changelog() { return changelog_; }
 
   /// Starts on the operators' state. Both vectors are in the chain's order.
   void Begin(const proto::Trigger& trigger,
@@ -42,8 +42,6 @@ class CheckpointWriter {
   void Close();
 
  private:
-  class Upload;
-
   /// Runs `work` on `executor` once `io` has done all that was posted so far.
   void PostInTurn(Executor& executor, std::function<void()> work);
 

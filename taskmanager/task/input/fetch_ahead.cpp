@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/graph_codec.h"
+#include "common/job_graph.h"
 
 namespace weir::taskmanager {
 
@@ -18,8 +18,7 @@ FetchAhead::FetchAhead(state::RemoteReads& reads, Operator& op, Context& context
       queues_(queues),
       gate_(gate),
       rows_ahead_(rows_ahead) {
-  std::vector<StateSpec> specs;
-  for (const proto::StateSpec& spec : node.states()) specs.push_back(FromProto(spec));
+  const std::vector<StateSpec> specs = KeyedStatesOf(node);
   for (const StateSpec& spec : specs) {
     if (spec.kind != StateKind::kKeyed) continue;
     KeyedState& state = context.GetKeyedState(spec.name);

@@ -20,7 +20,7 @@ endfunction()
 
 # These are slow to compile and parse nothing, so they stay plain.
 file(GLOB plain CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/common/*.cpp)
-list(FILTER plain EXCLUDE REGEX "(_codec|/version)\\.cpp$")
+list(FILTER plain EXCLUDE REGEX "(_codec|/job_graph|/version)\\.cpp$")
 add_library(fuzz_log STATIC ${plain})
 target_include_directories(fuzz_log PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(fuzz_log PRIVATE absl::strings spdlog::spdlog nlohmann_json::nlohmann_json)
