@@ -1,7 +1,6 @@
 #include "jobmanager/job_manager.h"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "api/error.h"
@@ -12,7 +11,7 @@
 #include "common/library/library_store.h"
 #include "common/log.h"
 #include "jobmanager/checkpoint/directory.h"
-#include "state/snapshot/assignment.h"
+#include "jobmanager/job/admission.h"
 
 namespace weir::jobmanager {
 namespace {
@@ -38,91 +37,9 @@ std::string ReasonToRefuse(const proto::Register& registration) {
   return registration.slots() == 0 ? "the TaskManager has no slots" : "";
 }
 
-/// Wrong credentials or a missing bucket would otherwise show only as restarts, or at the first
-/// savepoint. Local paths are left alone, since only the TaskManagers need to see them.
-void RequireReachable(FileSystem& files, const proto::JobGraph& graph,
-                      const JobSettings& settings) {
-  std::set<std::string> paths = {settings.savepoint_directory, settings.working_root};
-  for (const proto::OperatorNode& node : graph.operators()) {
-    for (const proto::Setting& option : node.options().children()) {
-      if (option.key() == "path") paths.insert(option.text());
-    }
-  }
-  for (const std::string& path : paths) {
-    if (fs::IsRemote(path)) files.Stat(path);
-  }
-}
-
-config::Configuration ConfigurationOf(const proto::JobGraph& graph) {
-  const auto& entries = graph.config();
-  return config::FromEntries(std::map<std::string, std::string>(entries.begin(), entries.end()));
-}
-
 bool Claims(const proto::JobGraph& graph) {
   const auto mode = graph.config().find("execution.state-recovery.claim-mode");
   return mode != graph.config().end() && mode->second == "CLAIM";
-}
-
-/// A submission on its way through the I/O executor.
-struct Admission {
-  Submission submission;
-  config::Configuration configuration;
-  std::optional<CompletedCheckpoint> start_from;
-
-  /// Checks all that can be checked before the job exists. Blocks.
-  void Prepare(FileSystem& files) {
-    configuration = ConfigurationOf(submission.graph);
-    const JobSettings settings(configuration);
-    RequireReachable(files, submission.graph, settings);
-    if (!settings.recovery.path.empty()) Load(files, settings.recovery);
-    if (const std::string& root = settings.changelog.root;
-        !root.empty() && root != settings.checkpoints.directory) {
-      CreateLogDirectory(files, settings.changelog.DirectoryOfJob(submission.job_id));
-    }
-    const std::string directory = settings.checkpoints.DirectoryOfJob(submission.job_id);
-    if (directory.empty()) return;
-    RequireUnused(files, directory);
-    if (settings.checkpoints.interval) CreateLayout(files, directory);
-  }
-
-  void Load(FileSystem& files, const RecoverySettings& recovery) {
-    auto snapshot =
-        std::make_shared<state::StoredSnapshot>(state::LoadSnapshot(files, recovery.path));
-    for (const std::string& dropped : state::CheckRestorable(snapshot->metadata, submission.graph,
-                                                             recovery.ignore_unclaimed_state)) {
-      log::About{submission.job_id}.Warn("{}", dropped);
-    }
-    proto::Metadata needed = snapshot->metadata;
-    if (std::cmp_equal(recovery.without_channel_state, needed.checkpoint_id())) {
-      state::DropInFlight(needed);
-    }
-    state::RequireWholeFiles(files, snapshot->directory, needed);
-    using enum CompletedCheckpoint::Origin;
-    start_from = CompletedCheckpoint{.snapshot = snapshot,
-                                     .origin = recovery.claim ? kClaimed : kBorrowed,
-                                     .files = state::ReferencedFiles(*snapshot)};
-  }
-};
-
-bool HasEnded(const std::unique_ptr<Job>& job) { return job->phase() == Job::Phase::kEnded; }
-
-/// A job that claims a snapshot will delete it, so no other may be using it.
-std::exception_ptr FindConflict(const auto& jobs, const CompletedCheckpoint& start_from) {
-  const std::string& directory = start_from.snapshot->directory;
-  const auto refuse = [&](const Job& job, std::string_view relation) {
-    return std::make_exception_ptr(
-        Error(fmt::format("job {} {} {}", job.id(), relation, directory)));
-  };
-  for (const auto& job : jobs) {
-    if (HasEnded(job)) continue;
-    if (job->claimed_directory() == directory) return refuse(*job, "has claimed, and will delete,");
-    if (start_from.origin == CompletedCheckpoint::Origin::kClaimed &&
-        (job->Needs(directory) ||
-         fs::Parent(directory) == job->settings().checkpoints.DirectoryOfJob(job->id()))) {
-      return refuse(*job, "is running, so no other can claim");
-    }
-  }
-  return nullptr;
 }
 
 }  // namespace
@@ -146,7 +63,7 @@ void JobManager::Adopt(const StoredJob& stored, std::shared_ptr<JobFiles> files)
   auto job = std::make_unique<Job>(
       environment_, ClusterOfJobs(),
       Submission{plan.graph(), stored.id, stored.record.attached(), plan.descriptor_text()},
-      ConfigurationOf(plan.graph()), std::nullopt);
+      config::FromEntries(plan.graph().config()), std::nullopt);
   job->Recover(stored, std::move(files));
   const auto place = std::ranges::upper_bound(jobs_, job->submitted_at(), {}, &Job::submitted_at);
   (*jobs_.insert(place, std::move(job)))->Step();
@@ -263,7 +180,7 @@ void JobManager::Tend() {
 void JobManager::ForgetOldJobs() {
   std::vector<Job*> ended;
   for (const auto& job : jobs_) {
-    if (HasEnded(job)) ended.push_back(job.get());
+    if (job->has_ended()) ended.push_back(job.get());
   }
   if (ended.size() <= kJobHistorySize) return;
   std::ranges::stable_sort(ended, {},
@@ -295,9 +212,7 @@ void JobManager::Submit(Submission submission, SubmitCallback done) {
   io_.Run([admission, &files = environment_.files] { admission->Prepare(files); },
           [this, id, admission, answer_when_durable](std::exception_ptr error) {
             const std::vector<SubmitCallback> waiting = std::move(admissions_.extract(id).mapped());
-            if (const auto& from = admission->start_from; from && !error) {
-              error = FindConflict(jobs_, *from);
-            }
+            if (!error) error = admission->FindConflict(jobs_);
             if (error) {
               for (const SubmitCallback& callback : waiting) callback(id, error);
               return;
@@ -360,7 +275,7 @@ void JobManager::Dispose(const OperationKey& key,
     return operations_.Finish(key, {.error = directory + " is a checkpoint, not a savepoint"});
   }
   for (const auto& job : jobs_) {
-    if (HasEnded(job) || !job->Needs(directory)) continue;
+    if (job->has_ended() || !job->Needs(directory)) continue;
     return operations_.Finish(
         key, {.error = fmt::format("job {} still needs {}", job->id(), directory)});
   }

@@ -9,16 +9,6 @@ using Figures = CheckpointStatistics::Figures;
 using M = const JobManager&;
 using J = const JobAt&;
 
-bool IsLive(const std::unique_ptr<Job>& job) { return job->phase() != Job::Phase::kEnded; }
-
-std::size_t TotalSlots(const JobManager& manager) {
-  std::size_t slots = 0;
-  for (const auto& [stream, worker] : manager.slots().workers()) {
-    slots += worker.registration.slots();
-  }
-  return slots;
-}
-
 const Figures& FiguresOf(J j) { return j.job.statistics().figures(); }
 
 auto TimeIn(Status status) {
@@ -47,8 +37,9 @@ const metrics::Table<JobManager>& ClusterTable() {
       {{"numRegisteredTaskManagers", "", "TaskManagers that are registered.",
         [](M m) { return m.slots().workers().size(); }},
        {"numRunningJobs", "", "Jobs that have not ended.",
-        [](M m) { return std::ranges::count_if(m.jobs(), IsLive); }},
-       {"taskSlotsTotal", "", "Slots of all TaskManagers.", TotalSlots},
+        [](M m) { return std::ranges::count(m.jobs(), false, &Job::has_ended); }},
+       {"taskSlotsTotal", "", "Slots of all TaskManagers.",
+        [](M m) { return m.slots().total_slots(); }},
        {"taskSlotsAvailable", "", "Slots that no job holds.",
         [](M m) { return m.slots().free_slots(); }}}};
   return kTable;
@@ -155,7 +146,7 @@ metrics::Scrape CollectMetrics(const JobManager& manager, Timestamp now) {
   metrics::Scrape scrape;
   scrape.Add(ClusterTable(), {}, manager);
   for (const auto& job : manager.jobs()) {
-    if (!IsLive(job)) continue;
+    if (job->has_ended()) continue;
     const proto::JobGraph& graph = job->attempt().graph();
     scrape.Add(JobTable(), {job->id(), graph.name()}, {*job, now});
     const auto& phases = job->statistics().figures().phases;

@@ -50,6 +50,12 @@ std::size_t SlotPool::HeldBy(const std::string& owner) const {
   return held;
 }
 
+std::size_t SlotPool::total_slots() const {
+  std::size_t total = 0;
+  for (const auto& [stream, worker] : workers_) total += worker.registration.slots();
+  return total;
+}
+
 std::size_t SlotPool::free_slots() const {
   std::size_t free = 0;
   for (const auto& [stream, worker] : workers_) free += worker.free_slots();

@@ -39,6 +39,7 @@ class SlotPool {
   void Release(const std::string& owner, const std::vector<Slot>& slots);
 
   std::size_t HeldBy(const std::string& owner) const;
+  std::size_t total_slots() const;
   std::size_t free_slots() const;
   const std::map<StreamId, Worker>& workers() const { return workers_; }
 

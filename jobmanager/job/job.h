@@ -113,6 +113,7 @@ class Job {
   const std::string& descriptor() const { return descriptor_; }
   const JobSettings& settings() const { return settings_; }
   Phase phase() const { return phase_; }
+  bool has_ended() const { return phase_ == Phase::kEnded; }
   Status status() const;
   /// How it will end, from kClosing on.
   std::optional<Status> ending() const { return ending_; }

@@ -89,10 +89,6 @@ Json Aggregate(const std::string& name, const std::vector<double>& values) {
 }  // namespace
 
 Json OverviewView(const JobManager& manager) {
-  std::size_t slots = 0;
-  for (const auto& [stream, worker] : manager.slots().workers()) {
-    slots += worker.registration.slots();
-  }
   const auto count = [&](Job::Status status) {
     return std::ranges::count(manager.jobs(), status, &Job::status);
   };
@@ -100,7 +96,7 @@ Json OverviewView(const JobManager& manager) {
   const auto cancelled = count(Job::Status::kCanceled);
   const auto failed = count(Job::Status::kFailed);
   return {{"taskmanagers", manager.slots().workers().size()},
-          {"slots-total", slots},
+          {"slots-total", manager.slots().total_slots()},
           {"slots-available", manager.slots().free_slots()},
           {"jobs-running", std::ssize(manager.jobs()) - finished - cancelled - failed},
           {"jobs-finished", finished},

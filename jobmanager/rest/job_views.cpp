@@ -122,7 +122,7 @@ Json JobHeader(const Job& job, Timestamp now) {
                {"name", job.attempt().graph().name()},
                {"state", NameOf(job.status())},
                {"pending-operators", 0}};
-  const bool ended = job.phase() == Job::Phase::kEnded;
+  const bool ended = job.has_ended();
   AddTimes(view, job.submitted_at(), ended ? job.status_times().at(job.status()) : -1, now);
   return view;
 }
