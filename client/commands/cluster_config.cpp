@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include "common/config/conf_file.h"
-#include "common/config/options/daemon_options.h"
 #include "common/config/options/security_options.h"
 
 namespace weir::client {
@@ -17,6 +16,10 @@ config::Configuration ReadClusterFile(const Arguments& arguments) {
 
 }  // namespace
 
+config::Configuration LoadSettings(const Arguments& arguments) {
+  return config::Load(config::FindConfFile(arguments.conf), arguments.settings).configuration;
+}
+
 config::Configuration ClusterConfiguration(const Arguments& arguments) {
   if (arguments.conf.empty() && !arguments.jobmanager.empty()) return {};
   return ReadClusterFile(arguments);
@@ -26,8 +29,7 @@ Cluster ClusterOf(const Arguments& arguments) {
   Cluster cluster{.configuration = ReadClusterFile(arguments)};
   config::Configuration& settings = cluster.configuration;
   if (arguments.jobmanager.empty()) {
-    cluster.addresses = {
-        {settings.Get(config::kRestAddress), static_cast<int>(settings.Get(config::kRestPort))}};
+    cluster.addresses = {Address::Configured(settings)};
     return cluster;
   }
   cluster.naming = Cluster::Naming::kByUser;

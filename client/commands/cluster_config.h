@@ -6,6 +6,9 @@
 
 namespace weir::client {
 
+/// The configuration that `--conf` and `-D` give a command that has no job.
+config::Configuration LoadSettings(const Arguments& arguments);
+
 /// What this machine knows of the jobs' settings in the cluster that a command addresses. That is
 /// nothing if only `-m` names it, since the files here describe some other cluster.
 config::Configuration ClusterConfiguration(const Arguments& arguments);

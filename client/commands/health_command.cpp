@@ -1,16 +1,15 @@
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
+#include "client/commands/cluster_config.h"
 #include "client/commands/commands.h"
 #include "client/rest/http_client.h"
-#include "common/config/conf_file.h"
 #include "common/config/options/daemon_options.h"
 
 namespace weir::client {
 
 void ProbeHealth(const Arguments& arguments) {
-  const std::int64_t port = config::Load(config::FindConfFile(arguments.conf), arguments.settings)
-                                .configuration.Get(config::kHealthPort);
+  const std::int64_t port = LoadSettings(arguments).Get(config::kHealthPort);
   if (port == 0) throw UsageError("health.port is not set, so the daemon answers no probes");
   const HttpRoute route{.address = fmt::format("127.0.0.1:{}", port),
                         .patience = std::chrono::seconds(8),

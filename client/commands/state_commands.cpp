@@ -3,10 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "api/error.h"
+#include "client/commands/cluster_config.h"
 #include "client/commands/commands.h"
 #include "client/commands/state_dump.h"
 #include "client/commands/terminal.h"
-#include "common/config/conf_file.h"
 #include "common/fs/path.h"
 #include "common/fs/remote/file_systems.h"
 #include "state/tools/garbage.h"
@@ -118,8 +118,7 @@ std::unique_ptr<FileSystem> FilesFor(const Arguments& arguments, const std::stri
   if (!fs::IsRemote(path) && arguments.conf.empty() && arguments.settings.empty()) {
     return fs::MakeFileSystems({});
   }
-  return fs::MakeFileSystems(
-      config::Load(config::FindConfFile(arguments.conf), arguments.settings).configuration);
+  return fs::MakeFileSystems(LoadSettings(arguments));
 }
 
 state::StoredSnapshot Load(FileSystem& files, const Arguments& arguments) {

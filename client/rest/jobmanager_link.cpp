@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/address.h"
+#include "common/config/options/daemon_options.h"
 #include "common/config/options/ha_options.h"
 #include "common/security/token.h"
 #include "common/variable.h"
@@ -54,6 +55,17 @@ Address Address::Parse(std::string_view text) {
   return {host, port};
 }
 
+Address Address::Configured(const config::Configuration& configuration) {
+  return {configuration.Get(config::kRestAddress),
+          static_cast<int>(configuration.Get(config::kRestPort))};
+}
+
+Address Address::OfLeader(ha::LeaderFinder& finder, Duration patience) {
+  const auto leader = finder.Find(patience);
+  if (!leader) throw Unreachable("ZooKeeper names no leading JobManager, or cannot be reached");
+  return {leader->rest_host, leader->rest_port};
+}
+
 std::string Address::ToString() const { return JoinHostAndPort(host, port); }
 
 JobManagerLink::JobManagerLink(Cluster cluster)
@@ -77,9 +89,7 @@ std::vector<Address> JobManagerLink::Candidates() {
   }
   finder_->Find(kFindTimeout);
   leader_changed_ = false;  // Before the look that counts, so that no change is missed.
-  const auto leader = finder_->Find(Duration::zero());
-  if (!leader) throw Unreachable("ZooKeeper names no leading JobManager, or cannot be reached");
-  return {{leader->rest_host, leader->rest_port}};
+  return {Address::OfLeader(*finder_, Duration::zero())};
 }
 
 HttpAnswer JobManagerLink::Send(HttpCall call) {

@@ -20,6 +20,10 @@ struct Address {
 
   /// Reads HOST:PORT, with or without `http://` or `https://`. Throws UsageError.
   static Address Parse(std::string_view text);
+  /// `rest.address` and `rest.port`.
+  static Address Configured(const config::Configuration& configuration);
+  /// Throws Unreachable if ZooKeeper names none within `patience`.
+  static Address OfLeader(ha::LeaderFinder& finder, Duration patience);
   std::string ToString() const;
   bool operator==(const Address&) const = default;
 };

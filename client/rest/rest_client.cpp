@@ -243,11 +243,12 @@ std::string RestClient::Submit(const std::string& descriptor,
                                  [&](const auto& it) { return connection_->Upload(*it); });
   };
   upload();
-  while (true) {
+  for (int tries_left = 2;; --tries_left) {
     try {
       return connection_->Send("POST", path, descriptor).at("jobid");
     } catch (const UsageError&) {
-      if (upload() == 0) throw;  // Or else another has taken over since the upload.
+      // If a library is missing, another JobManager has taken over since the upload.
+      if (tries_left == 0 || upload() == 0) throw;
     }
   }
 }

@@ -66,20 +66,20 @@ class Rest:
             time.sleep(0.1)
 
     def has_library(self, sha256: str) -> bool:
-        with suppress(RequestError):
-            return bool(self.get(f"/libraries/{sha256}"))
-        return False
+        try:
+            self.get(f"/libraries/{sha256}")
+        except RequestError as error:
+            if error.status != 404:
+                raise
+            return False
+        return True
 
     def upload_library(self, path: str) -> dict[str, str]:
         """Returns its entry for a descriptor. The JobManager keeps libraries by their content."""
         try:
             with open(path, "rb") as file:
                 sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-                try:
-                    self.get(f"/libraries/{sha256}")
-                except RequestError as error:
-                    if error.status != 404:
-                        raise
+                if not self.has_library(sha256):
                     self.send("PUT", f"/libraries/{sha256}", file)
         except (OSError, RequestError) as error:
             reason = getattr(error, "strerror", error)

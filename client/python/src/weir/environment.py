@@ -296,7 +296,7 @@ class StreamExecutionEnvironment:
         top: Json = {"name": name, "config": config, "libraries": libraries}
         return write_descriptor({key: it for key, it in top.items() if it}, self._graph.describe())
 
-    def _submit(self, job_name: str | None, attach: bool) -> JobClient:
+    def _submit(self, job_name: str | None, attach: bool, tries_left: int = 2) -> JobClient:
         rest = Rest(self._configuration)
         # With a JobManager known to be there, and an id chosen here, a lost answer is harmless.
         rest.get("/overview")
@@ -318,10 +318,10 @@ class StreamExecutionEnvironment:
         except RequestError as error:
             if error.status not in (400, 409, 413):
                 raise
-            if error.status == 400 and not all(rest.has_library(it["sha256"]) for it in libraries):
-                return self._submit(
-                    job_name, attach
-                )  # To one that has taken over since the upload.
+            # If a library is missing, another JobManager has taken over since the upload.
+            may_retry = error.status == 400 and tries_left > 0
+            if may_retry and not all(rest.has_library(it["sha256"]) for it in libraries):
+                return self._submit(job_name, attach, tries_left - 1)
             raise InvalidJobError(located(str(error))) from None
         for warning in answer["warnings"]:
             warnings.warn(located(warning), WeirWarning, stacklevel=3)
