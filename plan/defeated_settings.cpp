@@ -10,8 +10,7 @@ namespace weir::plan {
 
 std::vector<std::string> DefeatedSettings(const proto::JobGraph& graph) {
   using namespace config;
-  const Configuration settings =
-      FromEntries(std::map<std::string, std::string>(graph.config().begin(), graph.config().end()));
+  const Configuration settings = FromEntries(graph.config());
   std::vector<std::string> lines;
   const auto warn = [&](std::string_view key, std::string_view why) {
     lines.push_back(fmt::format("{} has no effect, because {}", key, why));

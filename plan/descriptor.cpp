@@ -1,3 +1,5 @@
+#include "plan/descriptor.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -14,7 +16,6 @@
 #include "common/library/library_store.h"
 #include "plan/document.h"
 #include "plan/parameters.h"
-#include "plan/plan.h"
 
 namespace weir::plan {
 namespace {

@@ -61,13 +61,7 @@ class CsvDecoder final : public Decoder {
     }
     for (std::size_t index = 0; index < format_.fields.size(); ++index) {
       const CsvCell& cell = record_.cells[header_.columns[index]];
-      const std::string_view text = cell.Value(scratch_);
-      if ((text.empty() && !cell.quoted) || text == format_.null_literal) {
-        rows.column(index).AppendNull();
-      } else if (!format_.fields[index].Append(text, rows.column(index))) {
-        rows.Reject(record_.source, format_.fields[index].Explain(text));
-        return;
-      }
+      if (!rows.AppendCell(index, cell.Value(scratch_), cell.quoted, record_.source)) return;
     }
     rows.Keep(record_.source);
   }

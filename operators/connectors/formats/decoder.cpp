@@ -29,23 +29,14 @@ void RequireShortPaths(const Setting& schema, const std::vector<InputField>& fie
 
 class TextDecoder final : public Decoder {
  public:
-  explicit TextDecoder(const InputField& field) : field_(field) {}
-
   void Decode(TextCursor& input, std::size_t max_rows, DecodedRows& rows) override {
     for (std::size_t row = 0; row < max_rows; ++row) {
       const std::int64_t number = input.line;
       const auto line = input.TakeLine();
       if (!line) return;
-      if (field_.Append(*line, rows.column(0))) {
-        rows.Keep({number, *line});
-      } else {
-        rows.Reject({number, *line}, field_.Explain(*line));
-      }
+      if (rows.Append(0, *line, {number, *line})) rows.Keep({number, *line});
     }
   }
-
- private:
-  const InputField& field_;
 };
 
 }  // namespace
@@ -93,13 +84,25 @@ std::optional<std::string_view> TextCursor::TakeLine() {
 }
 
 DecodedRows::DecodedRows(const InputFormat& format, std::string origin)
-    : origin_(std::move(origin)) {
+    : format_(format), origin_(std::move(origin)) {
   for (const InputField& field : format.fields) columns_.emplace_back(field.type);
 }
 
 void DecodedRows::Start(std::size_t expected_rows) {
   kept_.clear();
   for (ColumnBuilder& builder : columns_) builder.Reserve(expected_rows);
+}
+
+bool DecodedRows::Append(std::size_t field, std::string_view text, RowText row) {
+  if (format_.fields[field].Append(text, columns_[field])) return true;
+  Reject(row, format_.fields[field].Explain(text));
+  return false;
+}
+
+bool DecodedRows::AppendCell(std::size_t field, std::string_view text, bool quoted, RowText row) {
+  if ((quoted || !text.empty()) && text != format_.null_literal) return Append(field, text, row);
+  columns_[field].AppendNull();
+  return true;
 }
 
 void DecodedRows::Reject(RowText row, std::string error) {
@@ -142,7 +145,7 @@ void Decoder::Skip(TextCursor& input, std::size_t size_bytes) {
 std::unique_ptr<Decoder> Decoder::Create(const InputFormat& format) {
   if (format.kind == InputFormat::Kind::kCsv) return MakeCsvDecoder(format);
   if (format.kind == InputFormat::Kind::kJson) return MakeJsonDecoder(format);
-  return std::make_unique<TextDecoder>(format.fields.front());
+  return std::make_unique<TextDecoder>();
 }
 
 }  // namespace weir::operators

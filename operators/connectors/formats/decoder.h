@@ -51,10 +51,15 @@ struct RowText {
 /// Collects rows: a decoder appends a value to each column, then keeps or rejects the row.
 class DecodedRows {
  public:
+  /// The format outlives it.
   DecodedRows(const InputFormat& format, std::string origin);
 
   void Start(std::size_t expected_rows);
   ColumnBuilder& column(std::size_t field) { return columns_[field]; }
+  /// Appends the value that `text` spells. Returns false, having rejected `row`, if it spells none.
+  bool Append(std::size_t field, std::string_view text, RowText row);
+  /// The same for a cell of CSV, which is NULL if it is empty and not quoted, or the null-literal.
+  bool AppendCell(std::size_t field, std::string_view text, bool quoted, RowText row);
   void Keep(RowText row) { kept_.emplace_back() = row; }
   void Reject(RowText row, std::string error);
   /// Forgets the values of a row that is neither kept nor rejected yet.
@@ -65,6 +70,7 @@ class DecodedRows {
   BadRow Describe(std::size_t row) const;
 
  private:
+  const InputFormat& format_;
   std::string origin_;
   std::vector<ColumnBuilder> columns_;
   std::vector<RowText> kept_;

@@ -34,7 +34,7 @@ SplitRows MessageDecoder::Finish() {
       const RowText message{index++, text_.view().substr(entry.start, entry.size)};
       if (format_.kind == InputFormat::Kind::kCsv) {
         DecodeCsv(message);
-      } else if (AppendField(0, message.raw, message)) {
+      } else if (rows_.Append(0, message.raw, message)) {
         rows_.Keep(message);
       }
     }
@@ -72,21 +72,9 @@ void MessageDecoder::DecodeCsv(RowText message) {
   }
   for (std::size_t field = 0; field < record_.cells.size(); ++field) {
     const CsvCell& cell = record_.cells[field];
-    const std::string_view text = cell.Value(scratch_);
-    if ((text.empty() && !cell.quoted) || text == format_.null_literal) {
-      rows_.column(field).AppendNull();
-    } else if (!AppendField(field, text, message)) {
-      return;
-    }
+    if (!rows_.AppendCell(field, cell.Value(scratch_), cell.quoted, message)) return;
   }
   rows_.Keep(message);
-}
-
-/// Rejects the row if it returns false.
-bool MessageDecoder::AppendField(std::size_t field, std::string_view text, RowText message) {
-  if (format_.fields[field].Append(text, rows_.column(field))) return true;
-  rows_.Reject(message, format_.fields[field].Explain(text));
-  return false;
 }
 
 BadRow MessageDecoder::Describe(std::size_t row) const {

@@ -32,7 +32,6 @@ class MessageDecoder {
 
   void DecodeJson(std::size_t size_bytes);
   void DecodeCsv(RowText message);
-  bool AppendField(std::size_t field, std::string_view text, RowText message);
 
   const InputFormat& format_;
   std::unique_ptr<Decoder> json_;

@@ -6,6 +6,7 @@
 
 #include "api/key_by.h"
 #include "operators/keyed/join/join_table.h"
+#include "operators/keyed/join/key_columns.h"
 #include "operators/keyed/keyed.h"
 
 namespace weir::operators {
@@ -73,10 +74,7 @@ class BroadcastJoin final : public Operator {
  private:
   /// Emits the first rows, and returns how many.
   std::size_t Join(const Batch& rows, Output& output) {
-    std::vector<Column> key;
-    key.reserve(stream_key_.size());
-    for (const std::size_t field : stream_key_) key.push_back(rows.column(field));
-    keys_.Assign(key, rows.lanes());
+    AssignKeys(keys_, rows, stream_key_);
     const std::vector<Column> matches = table_.Lookup(keys_, kJoinedLimitBytes);
     const Batch joined = rows.Slice(0, matches[0].size());
     std::vector<Column> columns = joined.columns();

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "operators/keyed/join/join_buffer.h"
+#include "operators/keyed/join/key_columns.h"
 #include "operators/keyed/keyed.h"
 #include "operators/keyed/time_range.h"
 
@@ -119,10 +120,7 @@ class IntervalJoin final : public Operator {
 
   /// Sets `keys_`. It borrows from `rows`.
   JoinBuffer::Seekers SeekersOf(std::size_t side, const Batch& rows) {
-    std::vector<Column> key;
-    key.reserve(plans_[side].key.size());
-    for (const std::size_t field : plans_[side].key) key.push_back(rows.column(field));
-    keys_.Assign(key, rows.lanes());
+    AssignKeys(keys_, rows, plans_[side].key);
     sizes_.resize(rows.size());
     for (std::size_t row = 0; row < rows.size(); ++row) {
       sizes_[row] = buffers_[side]->codec().SizeOf(rows, row);

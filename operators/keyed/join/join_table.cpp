@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <utility>
+#include "operators/keyed/join/key_columns.h"
 
 namespace weir::operators {
 namespace {
@@ -38,10 +39,7 @@ void JoinTable::Insert(const Batch& rows) {
 }
 
 std::vector<JoinTable::Chunks::iterator> JoinTable::Append(Batch rows) {
-  std::vector<Column> key;
-  key.reserve(key_.size());
-  for (const std::size_t field : key_) key.push_back(rows.column(field));
-  keys_.Assign(key, rows.lanes());
+  AssignKeys(keys_, rows, key_);
   const auto chunk =
       chunks_.insert(chunks_.end(), {std::move(rows), std::vector<bool>(keys_.size())});
   std::vector<Chunks::iterator> sparse;
