@@ -6,6 +6,7 @@ import re
 
 from engines import free_ports
 from harness import NO_RESTARTS, Rig, flags, weir
+from kafka_jobs import Flow
 
 FORGERY = "x\n2030-01-01 00:00:00.000 error   forged\r\x1b[2J"
 
@@ -34,6 +35,16 @@ def test_a_name_forges_no_line_and_the_root_cause_comes_first_and_once(rig):
     assert re.search(rf"error +Job {job}: out \(./2\): attempt 0 failed: .* by zero", cause)
     for taskmanager in rig.taskmanagers:
         assert taskmanager.log.read_text().count("failed") <= 1
+
+
+def test_json_that_matches_no_field_draws_a_warning(rig, tmp_path):
+    (tmp_path / "in.json").write_text('{"payload": {"id": 1}}\n')
+    for origin, warnings in ("payload.id", 0), ("id", 1):
+        source = {"type": "file-source", "path": str(tmp_path / "in.json"), "format": "json"}
+        source["schema"] = {"id": {"type": "INT", "from": origin}}
+        Flow(rig, source, {"type": "discard-sink"}).run()
+        logs = "".join(daemon.log.read_text() for daemon in rig.taskmanagers)
+        assert logs.count("in.json, line 1: every field of the first rows is NULL") == warnings
 
 
 def test_json_lines_carry_the_ids(tmp_path):

@@ -26,7 +26,19 @@ SourceOutput::SourceOutput(const SourceOptions& options, std::string position_na
 Timestamp SourceOutput::Add(const Split& split, SplitRows rows) {
   for (const BadRow& bad : rows.bad) Reject(bad, split.lane());
   if (rows.size == 0) return kMinTimestamp;
+  if (!std::exchange(has_had_rows_, true)) WarnIfAllNull(split, rows);
   return AddGood(split, Batch(std::move(rows.columns), RepeatLane(split.lane(), rows.size)), 0);
+}
+
+// JSON whose keys match no field is valid, but seldom what was meant.
+void SourceOutput::WarnIfAllNull(const Split& split, const SplitRows& rows) const {
+  const auto is_null = [](const Column& column) {
+    return column.may_have_nulls() && std::ranges::count(column.validity(), 1) == 0;
+  };
+  if (rows.columns.empty() || !std::ranges::all_of(rows.columns, is_null)) return;
+  const BadRow first = split.Describe(0);
+  log::Warn("{}, {} {}: every field of the first rows is NULL; does 'schema' name their keys?",
+            ToUtf8(first.origin), position_name_, first.position);
 }
 
 std::optional<Timestamp> SourceOutput::FirstTime(SplitRows rows) const {

@@ -31,6 +31,7 @@ class SourceOutput {
 
  private:
   Timestamp AddGood(const Split& split, const Batch& rows, std::size_t first_row);
+  void WarnIfAllNull(const Split& split, const SplitRows& rows) const;
   Batch Complete(Batch rows) const;
   void Reject(const BadRow& row, Lane lane);
 
@@ -41,6 +42,7 @@ class SourceOutput {
   std::vector<ColumnBuilder> errors_;
   BufferBuilder error_lanes_;
   std::size_t size_bytes_ = 0;
+  bool has_had_rows_ = false;
 };
 
 }  // namespace weir::operators
