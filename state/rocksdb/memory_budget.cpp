@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/config/options/rocksdb_options.h"
+
 namespace weir::state {
 namespace {
 
@@ -14,16 +16,29 @@ constexpr std::size_t kLeastShareBytes = 256 << 10;
 // Few threads share a cache, and a shard must hold a large index block.
 constexpr int kShardBits = 2;
 
+std::size_t WriteBufferBytes(const config::Configuration& configuration) {
+  return configuration.Get(config::kRocksDbWriteBufferSize) *
+         configuration.Get(config::kRocksDbWriteBufferCount);
+}
+
 }  // namespace
 
-MemoryBudget::MemoryBudget(std::size_t total_bytes, double write_buffer_ratio,
+MemoryBudget::MemoryBudget(std::size_t total_bytes, const config::Configuration& configuration)
+    : MemoryBudget(total_bytes,
+                   static_cast<std::size_t>(static_cast<double>(total_bytes) *
+                                            configuration.Get(config::kRocksDbWriteBufferRatio)),
+                   configuration.Get(config::kRocksDbHighPriorityRatio)) {}
+
+MemoryBudget::MemoryBudget(const config::Configuration& configuration)
+    : MemoryBudget(
+          WriteBufferBytes(configuration) + configuration.Get(config::kRocksDbBlockCacheSize),
+          WriteBufferBytes(configuration), configuration.Get(config::kRocksDbHighPriorityRatio)) {}
+
+MemoryBudget::MemoryBudget(std::size_t total_bytes, std::size_t write_bytes,
                            double high_priority_ratio)
-    : block_cache_(rocksdb::NewLRUCache(total_bytes, kShardBits, false, high_priority_ratio)) {
-  const auto share =
-      static_cast<std::size_t>(static_cast<double>(total_bytes) * write_buffer_ratio);
-  write_buffers_ = std::make_unique<rocksdb::WriteBufferManager>(std::max(share, kLeastShareBytes),
-                                                                 block_cache_);
-}
+    : block_cache_(rocksdb::NewLRUCache(total_bytes, kShardBits, false, high_priority_ratio)),
+      write_buffers_(std::make_unique<rocksdb::WriteBufferManager>(
+          std::max(write_bytes, kLeastShareBytes), block_cache_)) {}
 
 MemoryBudget::~MemoryBudget() = default;
 

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <memory>
 
+#include "common/config/configuration.h"
+
 namespace rocksdb {
 class Cache;
 class WriteBufferManager;
@@ -16,7 +18,10 @@ namespace weir::state {
 /// rest for those on their way to disk. Thread-safe.
 class MemoryBudget {
  public:
-  MemoryBudget(std::size_t total_bytes, double write_buffer_ratio, double high_priority_ratio);
+  /// Divides `total_bytes` by the configured ratios.
+  MemoryBudget(std::size_t total_bytes, const config::Configuration& configuration);
+  /// For when no total is given: the configured write buffers plus the block cache.
+  explicit MemoryBudget(const config::Configuration& configuration);
   ~MemoryBudget();
 
   const std::shared_ptr<rocksdb::Cache>& block_cache() const { return block_cache_; }
@@ -44,6 +49,8 @@ class MemoryBudget {
   };
 
  private:
+  MemoryBudget(std::size_t total_bytes, std::size_t write_bytes, double high_priority_ratio);
+
   std::shared_ptr<rocksdb::Cache> block_cache_;
   std::unique_ptr<rocksdb::WriteBufferManager> write_buffers_;
   std::atomic<std::size_t> active_bytes_ = 0;

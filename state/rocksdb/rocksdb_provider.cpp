@@ -117,12 +117,7 @@ class RocksDbProvider final : public BackendProvider {
     if (const auto fixed = configuration.Find(config::kRocksDbFixedPerTaskManager)) {
       return SharedBudget("taskmanager", *fixed, configuration);
     }
-    const std::int64_t buffers = configuration.Get(config::kRocksDbWriteBufferSize) *
-                                 configuration.Get(config::kRocksDbWriteBufferCount);
-    const std::int64_t total = buffers + configuration.Get(config::kRocksDbBlockCacheSize);
-    return std::make_shared<MemoryBudget>(total,
-                                          static_cast<double>(buffers) / static_cast<double>(total),
-                                          configuration.Get(config::kRocksDbHighPriorityRatio));
+    return std::make_shared<MemoryBudget>(configuration);
   }
 
   std::shared_ptr<MemoryBudget> SharedBudget(const std::string& owner, std::int64_t bytes,
@@ -131,9 +126,7 @@ class RocksDbProvider final : public BackendProvider {
     std::erase_if(budgets_, [](const auto& entry) { return entry.second.expired(); });
     std::shared_ptr<MemoryBudget> budget = budgets_[owner].lock();
     if (budget) return budget;
-    budgets_[owner] = budget =
-        std::make_shared<MemoryBudget>(bytes, configuration.Get(config::kRocksDbWriteBufferRatio),
-                                       configuration.Get(config::kRocksDbHighPriorityRatio));
+    budgets_[owner] = budget = std::make_shared<MemoryBudget>(bytes, configuration);
     return budget;
   }
 

@@ -6,7 +6,6 @@
 
 #include "api/error.h"
 #include "common/config/keys.h"
-#include "common/config/options/forst_options.h"
 #include "common/graph_codec.h"
 #include "common/library/factories.h"
 #include "taskmanager/task/input/fetch_ahead.h"
@@ -84,9 +83,8 @@ Stage::Stage(const TaskEnvironment& environment, const proto::OperatorNode& node
     valve_.AddChannel(input, node.inputs(static_cast<int>(input)).has_event_time());
   }
   if (state::RemoteReads* reads = context_->store().keyed().remote_reads()) {
-    fetch_ahead_ = std::make_unique<FetchAhead>(
-        *reads, *operator_, *context_, node, queues_, gate_,
-        environment.deployment->configuration.Get(config::kRowsFetchedAhead));
+    fetch_ahead_ = std::make_unique<FetchAhead>(*reads, *operator_, *context_, node, queues_, gate_,
+                                                environment.deployment->configuration);
   }
 }
 

@@ -89,6 +89,7 @@ class Proxy:
         self.latency_s, self.plan, self.host = latency_s, plan, host
         self.requests: Counter[str] = Counter()  # by method
         self.faults: Counter[Fault] = Counter()
+        self.header_names: set[str] = set()  # of requests, in lower case
         self.connections = 0
         self.most_in_flight = 0
         self._in_flight = 0
@@ -151,6 +152,7 @@ class Proxy:
         request = head + await requests.readexactly(_length(head) or 0)
         method, target, _ = head.decode("latin-1").split(" ", 2)
         self.requests[method] += 1
+        self.header_names.update(re.findall(r"(?m)^([\w-]+):", head.decode("latin-1").lower()))
         await self._delay()
         if fault := self.plan(method, target):
             self.faults[fault] += 1

@@ -2,14 +2,18 @@
 
 import json
 import os
+import re
+import socket
 import subprocess
+import time
 import uuid
 from pathlib import PurePath
 
 import pytest
 
-from engines import Weir
-from harness import NO_RESTARTS, Job, Rig, committed, flags, said, same_bag, weir
+from engines import LOOPBACK, Weir
+from harness import NO_RESTARTS, ON_REQUEST, Job, Rig, committed, flags, said, same_bag, weir
+from kafka_jobs import Flow, sequence
 from ledger import HASHMAP, ROCKSDB, UNALIGNED, UNHURRIED, Ledger
 from proxy import UNAVAILABLE, Cut, Proxy, Reply, flaky, healthy, outage
 
@@ -338,3 +342,48 @@ def test_the_active_namenode_is_found_among_those_of_its_name_service(store):
     answer = weir("state", "inspect", store.uri("none"), *flags("-D", config), status=1)
     assert "it does not exist" in said(answer)
     assert store.proxy.faults == {standby: 1}
+
+
+def look(store, config):
+    """Asks for a snapshot that is not there."""
+    settings = flags("-D", store.config() | config)
+    return said(weir("state", "inspect", store.uri("none"), *settings, status=1))
+
+
+def of_both(settings):
+    return {f"{system}.{key}": value for system in ("s3", "hdfs") for key, value in settings.items()}
+
+
+def test_a_retry_waits_for_its_interval(store):
+    times = []
+    store.proxy.plan = lambda method, target: times.append(time.monotonic()) or UNAVAILABLE
+    look(store, of_both({"retry.limit": 1, "retry.interval": "2 s"}))
+    assert times[1] - times[0] >= 1  # Jitter takes up to half of it.
+
+
+def test_a_request_on_which_nothing_moves_times_out(store):
+    store.proxy.plan = lambda method, target: Cut.STALL
+    assert "the last 1 seconds" in look(store, of_both({"retry.limit": 0, "connection.timeout": "1 s"}))
+
+
+def test_connecting_times_out(store):
+    config = of_both({"retry.limit": 0, "connection.establish.timeout": "300 ms"})
+    # Once its backlog is full, a listener leaves a new connection unanswered.
+    with socket.create_server((LOOPBACK, 0), backlog=0) as full, socket.create_connection(full.getsockname()):
+        refusal = look(store, config | store.server.config(full.getsockname()[1]))
+    assert 300 <= int(re.search(r"after (\d+) m", refusal)[1]) < 5000
+
+
+@on_s3
+@pytest.mark.parametrize(("uploads", "conditional"), [(1, True), (3, False)])
+def test_an_upload_is_as_wide_and_as_careful_as_it_is_told_to_be(tmp_path, store, uploads, conditional):
+    config = store.config() | SMALL_PARTS
+    config |= {"s3.upload.max.concurrent.uploads": uploads, "s3.create.conditional.enabled": conditional}
+    config |= {"execution.checkpointing.dir": tmp_path.as_uri()}
+    source = sequence(count=3000, fields={"text": "REPEAT('x', 10000)"})
+    with Rig(tmp_path, config, taskmanagers=1) as rig:
+        store.proxy.latency_s = 0.4
+        sink = {"type": "file-sink", "path": store.uri("out"), "format": "csv"}
+        Flow(rig, source, sink, parallelism=1).run(ON_REQUEST)
+    assert store.proxy.most_in_flight == uploads
+    assert ("if-none-match" in store.proxy.header_names) == conditional

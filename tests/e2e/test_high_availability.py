@@ -3,6 +3,7 @@
 import json
 import shutil
 import signal
+import socket
 import stat
 import urllib.error
 import urllib.request
@@ -244,3 +245,10 @@ def test_losing_a_taskmanager_restarts_only_its_region(tmp_path):
         job.await_state("FINISHED")
         same_bag("ids", (int(n) for (n,) in committed(job.output)), range(4000))
         assert not list(job.output.glob(".*"))
+
+
+def test_a_leader_listens_on_the_port_that_it_is_told_to(tmp_path, zookeeper):
+    (port,) = free_ports(1)
+    config = on_zookeeper(zookeeper, tmp_path) | {"high-availability.jobmanager.port": port}
+    with Rig(tmp_path, config, taskmanagers=1):
+        socket.create_connection((LOOPBACK, port)).close()

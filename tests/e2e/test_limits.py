@@ -85,7 +85,7 @@ def doubling(first, line):
 ALIASES = doubling("a0: &a0 {x: 1, y: 1}\n", "a{0}: &a{0} {{x: *a{1}, y: *a{1}}}\n")
 TEXT = "CAST(id AS STRING)"
 TOO_LARGE_JOBS = {
-    "size": (lambda: "#" * (MIB + 1), "over 1024 KiB"),
+    "size": (lambda: "#" * (MIB + 1), "at most 1 MiB"),
     "aliases": (lambda: ALIASES, "more than 1024 KiB"),
     "values": (lambda: "a: [" + "1," * 500_000 + "]", "more than 1024 KiB"),
     "nested lists": (lambda: "[" * MIB, "nested more than 32"),
@@ -258,7 +258,7 @@ def test_a_configuration_file_at_its_limit_is_read(tmp_path, file):
 
 
 def test_a_file_without_end_is_refused(tmp_path):
-    assert "over 1024 KiB" in capped(tmp_path, "check", "/dev/zero", status=2)
+    assert "at most 1 MiB" in capped(tmp_path, "check", "/dev/zero", status=2)
     assert "at most 1 MiB" in capped(tmp_path, "config", "check", "/dev/zero", status=2)
 
 

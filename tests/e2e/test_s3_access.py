@@ -149,6 +149,28 @@ def test_the_region_is_learnt_from_the_server(minio_in_europe):
     assert ADMITTED in look(minio_in_europe.port, **keys())
 
 
+def test_a_configured_region_saves_that_request(minio_in_europe):
+    requests = []
+    for config in {}, {"s3.region": "eu-west-1"}:
+        with Proxy(minio_in_europe.port) as proxy:
+            assert ADMITTED in look(proxy.port, config, **keys())
+            requests.append(proxy.requests.total())
+    assert requests[1] < requests[0]
+
+
+def test_temporary_keys_may_be_configured(minio):
+    granted = temporary_keys(minio)
+    config = {"s3.access-key": granted["AccessKeyId"], "s3.secret-key": granted["SecretAccessKey"]}
+    assert ADMITTED not in look(minio.port, config)
+    assert ADMITTED in look(minio.port, config | {"s3.session.token": granted["SessionToken"]})
+
+
+def test_an_endpoint_without_a_scheme_uses_tls_unless_that_is_off(minio):
+    config = {"s3.endpoint": f"{LOOPBACK}:{minio.port}", "s3.retry.limit": 0}
+    assert "SSL" in look(minio.port, config, **keys())
+    assert ADMITTED in look(minio.port, config | {"s3.connection.ssl.enabled": "false"}, **keys())
+
+
 def test_a_silent_server_is_given_up_on(minio):
     config = {"s3.connection.timeout": "1 s", "s3.retry.limit": 2}
     with Proxy(minio.port, plan=lambda method, target: Cut.STALL) as proxy:

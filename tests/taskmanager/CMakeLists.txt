@@ -1,1 +1,1 @@
-weir_test(taskmanager_test USES weir_task)
+weir_test(taskmanager_test USES weir_task weir_test_support)

@@ -102,5 +102,25 @@ TEST_CASE("budgets are reserved in the pool, and returned") {
   CHECK(rig.pool.available_bytes() == available);
 }
 
+TEST_CASE("the buffer keys add up to a task's budget") {
+  const Rig rig({{"taskmanager.network.memory.buffers-per-channel", "5"},
+                 {"taskmanager.network.memory.floating-buffers-per-gate", "3"}});
+  CHECK(rig.budget.budget_bytes() == (2 * 5 + 3) * 32 * kKib);
+}
+
+TEST_CASE("debloating reacts sooner with a shorter period, or with fewer samples") {
+  const auto budget_after_a_drop = [](const std::string& period, const std::string& samples) {
+    Settings settings = kDebloated;
+    settings["taskmanager.network.memory.buffer-debloat.period"] = period;
+    settings["taskmanager.network.memory.buffer-debloat.samples"] = samples;
+    Rig rig(settings);
+    rig.Consume(2000, 30);
+    return rig.Consume(50, 1);
+  };
+  const std::size_t usual = budget_after_a_drop("200 ms", "20");
+  CHECK(budget_after_a_drop("20 ms", "20") < usual / 4);
+  CHECK(budget_after_a_drop("200 ms", "1") < usual / 4);
+}
+
 }  // namespace
 }  // namespace weir::taskmanager

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/config/options/forst_options.h"
 #include "common/job_graph.h"
 
 namespace weir::taskmanager {
@@ -10,14 +11,14 @@ using Readiness = state::RemoteReads::Readiness;
 
 FetchAhead::FetchAhead(state::RemoteReads& reads, Operator& op, Context& context,
                        const proto::OperatorNode& node, const std::vector<InputQueue>& queues,
-                       InputGate* gate, std::size_t rows_ahead)
+                       InputGate* gate, const config::Configuration& configuration)
     : reads_(reads),
       operator_(op),
       context_(context),
       node_(node),
       queues_(queues),
       gate_(gate),
-      rows_ahead_(rows_ahead) {
+      rows_ahead_(configuration.Get(config::kRowsFetchedAhead)) {
   const std::vector<StateSpec> specs = KeyedStatesOf(node);
   for (const StateSpec& spec : specs) {
     if (spec.kind != StateKind::kKeyed) continue;

@@ -16,10 +16,11 @@ namespace weir::taskmanager {
 /// Ownership: held by the stage, from which it borrows everything. Threading: the task's thread.
 class FetchAhead {
  public:
-  /// `gate` may be null. Up to `rows_ahead` queued rows, or due timers, are read for at once.
+  /// `gate` may be null. The configuration says how many queued rows, or due timers, are read for
+  /// at once.
   FetchAhead(state::RemoteReads& reads, Operator& op, Context& context,
              const proto::OperatorNode& node, const std::vector<InputQueue>& queues,
-             InputGate* gate, std::size_t rows_ahead);
+             InputGate* gate, const config::Configuration& configuration);
 
   /// Whether a slice of these rows may run. If so, EndSlice follows it.
   bool BeginRows(std::size_t input, const Batch& rows);

@@ -140,6 +140,7 @@ TEST_CASE("memory is divided as Flink divides it") {
   CHECK(derive({{"process.size", "1024m"}}) == Bytes{1073741824, 241591914, 67108864});
   CHECK(derive({{"process.size", "50g"}}) == Bytes{53687091200, 20937965880, 5234491470});
   CHECK(derive({{"flink.size", "1g"}, {"network.fraction", "0.25"}})[2] == 256 << 20);
+  CHECK(derive({{"flink.size", "1g"}, {"managed.fraction", "0.25"}})[1] == 256 << 20);
   CHECK(derive({{"flink.size", "2048m"}}) == Bytes{2684354564, 858993472, 214748368});
   CHECK(derive({{"process.size", "4g"}, {"managed.size", "0"}, {"network.max", "128m"}}) ==
         Bytes{4294967296, 0, 134217728});

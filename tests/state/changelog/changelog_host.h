@@ -4,10 +4,10 @@
 #include <set>
 
 #include "api/error.h"
-#include "common/fs/local_file_system.h"
 #include "common/system_clock.h"
 #include "common/thread_executor.h"
 #include "state/changelog/changelog_backend.h"
+#include "tests/support/watched_files.h"
 
 namespace weir::testing {
 
@@ -46,7 +46,8 @@ class ChangelogHost {
     for (Worker* worker : threads_) worker->Settle();
   }
   /// No file can be made whose path has `part` in it. Empty for none.
-  void Refuse(std::string part) { files_.refused = std::move(part); }
+  void Refuse(std::string part) { files_.refused_part = std::move(part); }
+  int writes() const { return files_.writes; }
 
   /// The files that the JobManager was asked to keep.
   std::set<std::string> held() {
@@ -61,22 +62,6 @@ class ChangelogHost {
   std::shared_ptr<state::UploadStatistics> uploads = std::make_shared<state::UploadStatistics>();
 
  private:
-  struct Files final : FileSystem {
-    std::unique_ptr<WritableFile> Create(const std::string& path) override {
-      if (!refused.empty() && path.find(refused) != path.npos) throw Error(path + ": refused");
-      return local.Create(path);
-    }
-    std::unique_ptr<ReadableFile> Open(const std::string& at) override { return local.Open(at); }
-    void MakeDirectories(const std::string& path) override { local.MakeDirectories(path); }
-    std::optional<FileInfo> Stat(const std::string& path) override { return local.Stat(path); }
-    std::vector<FileInfo> List(const std::string& path) override { return local.List(path); }
-    bool Rename(const std::string& a, const std::string& b) override { return local.Rename(a, b); }
-    void Remove(const std::string& path) override { local.Remove(path); }
-
-    FileSystem& local = fs::LocalFileSystem();
-    std::string refused;
-  };
-
   struct Worker final : Executor {
     explicit Worker(ChangelogHost& of) : host(of) { host.threads_.push_back(this); }
     void Post(std::function<void()> work) override {
@@ -89,7 +74,7 @@ class ChangelogHost {
     std::unique_ptr<ThreadExecutor> thread = std::make_unique<ThreadExecutor>("changelog");
   };
 
-  Files files_;
+  WatchedFiles files_;
   IdGenerator ids_{2};
   std::uint32_t attempts_ = 0;
   std::map<std::string, Counter> metrics_;

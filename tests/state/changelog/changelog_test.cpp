@@ -323,5 +323,16 @@ TEST_CASE("the state tools see the log's files") {
   CHECK(state::Verify(fs::LocalFileSystem(), kept).problems.contains(needed));
 }
 
+TEST_CASE("a larger upload buffer makes fewer writes") {
+  const auto writes_with = [](const std::string& size) {
+    Logged logged({{"dstl.dfs.upload.buffer-size", size}});
+    logged.Add(0, 30'000);
+    logged.rig.Checkpoint();
+    return logged.host.writes();
+  };
+  CHECK(writes_with("4 kb") > 1);
+  CHECK(writes_with("4 mb") == 1);
+}
+
 }  // namespace
 }  // namespace weir::testing

@@ -14,8 +14,8 @@
 #include "state/snapshot/assignment.h"
 #include "state/storage/working_files.h"
 #include "tests/state/changelog/changelog_host.h"
-#include "tests/state/rocksdb/watched_files.h"
 #include "tests/support/operator_harness.h"
+#include "tests/support/watched_files.h"
 
 namespace weir::testing {
 
@@ -128,6 +128,9 @@ class BackendRig {
     }
   }
 
+  /// From now on, a restore reads through files().
+  void WatchRestores() { snapshot_files_ = &files_; }
+
   /// If `owned`, as after a failover: later checkpoints may build on the snapshot.
   void Restore(const state::StoredSnapshot& snapshot, Shape shape,
                std::vector<StateSpec> specs = Specs(), bool owned = true) {
@@ -136,7 +139,7 @@ class BackendRig {
     if (owned) base_ = CheckpointId{snapshot.metadata.checkpoint_id()};
     for (std::uint32_t i = 0; i < shape_.parallelism; ++i) {
       const proto::TaskRestore restore = state::AssignState(snapshot, Graph(), 0, i);
-      state::RestoreSource source{fs::LocalFileSystem(), restore.operators(0),
+      state::RestoreSource source{*snapshot_files_, restore.operators(0),
                                   snapshot.metadata.max_parallelism(), base_};
       rocksdb_->AddNativeReader(configuration_, source);
       backend(i).Restore(source);
@@ -194,6 +197,7 @@ class BackendRig {
   std::unique_ptr<state::BackendProvider> rocksdb_;
   IdGenerator ids_{1};
   WatchedFiles files_;
+  FileSystem* snapshot_files_ = &fs::LocalFileSystem();
   std::mutex holds_mutex_;
   std::map<std::string, int> holds_;
   std::shared_ptr<state::WorkingFiles> working_files_ =

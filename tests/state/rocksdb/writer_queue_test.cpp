@@ -46,7 +46,8 @@ class HeldWriter {
   }
 
   testing::TemporaryDirectory directory;
-  std::shared_ptr<MemoryBudget> memory = std::make_shared<MemoryBudget>(1 << 20, 0.5, 0.1);
+  std::shared_ptr<MemoryBudget> memory =
+      std::make_shared<MemoryBudget>(1 << 20, config::Configuration());
   ShardedDatabase database = [this] {
     std::vector<Database::Files> shards;
     shards.push_back({std::make_unique<ScratchDirectory>(directory.path())});

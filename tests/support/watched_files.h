@@ -9,8 +9,9 @@
 
 namespace weir::testing {
 
-/// The local file system as remote storage: reads are counted and can be slowed or held up, and
-/// like an object store it keeps no file open, so a deleted one is missed at once. Thread-safe.
+/// The local file system as remote storage: reads and writes are counted, reads can be slowed or
+/// held up, and like an object store it keeps no file open, so a deleted one is missed at once.
+/// Thread-safe.
 class WatchedFiles final : public FileSystem {
  public:
   /// Reads wait until this is called with false.
@@ -22,6 +23,9 @@ class WatchedFiles final : public FileSystem {
 
   std::atomic<int> latency_ms = 0;
   std::atomic<bool> refuse_writes = false;
+  /// No file can be made whose path has this in it. Set it while nothing writes.
+  std::string refused_part;
+  std::atomic<int> writes = 0;
   std::atomic<std::uint64_t> read_bytes = 0;
   std::atomic<int> reading = 0;
   std::atomic<int> most_reading = 0;
@@ -31,7 +35,9 @@ class WatchedFiles final : public FileSystem {
   }
   std::unique_ptr<WritableFile> Create(const std::string& path) override {
     if (refuse_writes) throw Error("cannot write " + path + ": storage is down");
-    return local_.Create(path);
+    if (!refused_part.empty() && path.find(refused_part) != path.npos)
+      throw Error(path + ": refused");
+    return std::make_unique<Writer>(*this, local_.Create(path));
   }
   void MakeDirectories(const std::string& path) override { local_.MakeDirectories(path); }
   std::optional<FileInfo> Stat(const std::string& path) override { return local_.Stat(path); }
@@ -55,6 +61,21 @@ class WatchedFiles final : public FileSystem {
    private:
     WatchedFiles& files_;
     std::string path_;
+  };
+
+  class Writer final : public WritableFile {
+   public:
+    Writer(WatchedFiles& files, std::unique_ptr<WritableFile> file)
+        : files_(files), file_(std::move(file)) {}
+    void Append(std::string_view bytes) override {
+      ++files_.writes;
+      file_->Append(bytes);
+    }
+    void Close() override { file_->Close(); }
+
+   private:
+    WatchedFiles& files_;
+    std::unique_ptr<WritableFile> file_;
   };
 
   void Delay() {
