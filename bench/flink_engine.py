@@ -65,7 +65,9 @@ class Flink(Cluster):
             if not jar.exists():
                 with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
                     classes, built = Path(scratch, "classes"), Path(scratch, "jobs.jar")
-                    output_of(["javac", "-proc:none", "-cp", home / "lib/*", "-d", classes, *sources])
+                    output_of(
+                        ["javac", "-proc:none", "-cp", home / "lib/*", "-d", classes, *sources]
+                    )
                     output_of(["jar", "cfe", built, "bench.Jobs", "-C", classes, "."])
                     built.rename(jar)
             return home, jar

@@ -351,7 +351,9 @@ def look(store, config):
 
 
 def of_both(settings):
-    return {f"{system}.{key}": value for system in ("s3", "hdfs") for key, value in settings.items()}
+    return {
+        f"{system}.{key}": value for system in ("s3", "hdfs") for key, value in settings.items()
+    }
 
 
 def test_a_retry_waits_for_its_interval(store):
@@ -363,22 +365,32 @@ def test_a_retry_waits_for_its_interval(store):
 
 def test_a_request_on_which_nothing_moves_times_out(store):
     store.proxy.plan = lambda method, target: Cut.STALL
-    assert "the last 1 seconds" in look(store, of_both({"retry.limit": 0, "connection.timeout": "1 s"}))
+    assert "the last 1 seconds" in look(
+        store, of_both({"retry.limit": 0, "connection.timeout": "1 s"})
+    )
 
 
 def test_connecting_times_out(store):
     config = of_both({"retry.limit": 0, "connection.establish.timeout": "300 ms"})
     # Once its backlog is full, a listener leaves a new connection unanswered.
-    with socket.create_server((LOOPBACK, 0), backlog=0) as full, socket.create_connection(full.getsockname()):
+    with (
+        socket.create_server((LOOPBACK, 0), backlog=0) as full,
+        socket.create_connection(full.getsockname()),
+    ):
         refusal = look(store, config | store.server.config(full.getsockname()[1]))
     assert 300 <= int(re.search(r"after (\d+) m", refusal)[1]) < 5000
 
 
 @on_s3
 @pytest.mark.parametrize(("uploads", "conditional"), [(1, True), (3, False)])
-def test_an_upload_is_as_wide_and_as_careful_as_it_is_told_to_be(tmp_path, store, uploads, conditional):
+def test_an_upload_is_as_wide_and_as_careful_as_it_is_told_to_be(
+    tmp_path, store, uploads, conditional
+):
     config = store.config() | SMALL_PARTS
-    config |= {"s3.upload.max.concurrent.uploads": uploads, "s3.create.conditional.enabled": conditional}
+    config |= {
+        "s3.upload.max.concurrent.uploads": uploads,
+        "s3.create.conditional.enabled": conditional,
+    }
     config |= {"execution.checkpointing.dir": tmp_path.as_uri()}
     source = sequence(count=3000, fields={"text": "REPEAT('x', 10000)"})
     with Rig(tmp_path, config, taskmanagers=1) as rig:

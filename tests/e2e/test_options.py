@@ -32,7 +32,12 @@ def test_a_daemon_binds_one_port_and_announces_another(tmp_path):
 
 @pytest.mark.parametrize(
     ("backend", "key"),
-    [(ROCKSDB, "rocksdb.localdir"), (FORST, "forst.local-dir"), (FORST, "forst.primary-dir"), (FORST, "forst.cache.dir"),],
+    [
+        (ROCKSDB, "rocksdb.localdir"),
+        (FORST, "forst.local-dir"),
+        (FORST, "forst.primary-dir"),
+        (FORST, "forst.cache.dir"),
+    ],
 )
 def test_a_backend_keeps_its_files_where_it_is_told_to(rig, tmp_path, backend, key):
     directory = tmp_path / "chosen"
