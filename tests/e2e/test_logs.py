@@ -44,7 +44,7 @@ def test_json_that_matches_no_field_draws_a_warning(rig, tmp_path):
         source["schema"] = {"id": {"type": "INT", "from": origin}}
         Flow(rig, source, {"type": "discard-sink"}).run()
         logs = "".join(daemon.log.read_text() for daemon in rig.taskmanagers)
-        assert logs.count("in.json, line 1: every field of the first rows is NULL") == warnings
+        assert logs.count("every field of the source's first rows is NULL") == warnings
 
 
 def test_json_lines_carry_the_ids(tmp_path):

@@ -31,7 +31,6 @@ class SourceOutput {
 
  private:
   Timestamp AddGood(const Split& split, const Batch& rows, std::size_t first_row);
-  void WarnIfAllNull(const Split& split, const SplitRows& rows) const;
   Batch Complete(Batch rows) const;
   void Reject(const BadRow& row, Lane lane);
 
