@@ -16,7 +16,7 @@ std::string WithoutBrackets(std::string_view host) {
 
 bool IsLoopback(std::string_view host) {
   const std::string text = WithoutBrackets(host);
-  if (in_addr v4{}; inet_pton(AF_INET, text.c_str(), &v4) == 1) {
+  if (in_addr v4{}; inet_aton(text.c_str(), &v4) != 0) {  // As the resolver, it takes 127.1.
     return ntohl(v4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
   }
   if (in6_addr v6{}; inet_pton(AF_INET6, text.c_str(), &v6) == 1) return IN6_IS_ADDR_LOOPBACK(&v6);

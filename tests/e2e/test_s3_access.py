@@ -78,6 +78,14 @@ def test_without_credentials_nobody_is_asked(minio):
         assert proxy.connections == 0
 
 
+@pytest.mark.parametrize("host", ["localhost", LOOPBACK, "127.1"])
+def test_loopback_is_never_reached_through_a_proxy(minio, host):
+    with Proxy(minio.port) as proxy:
+        through = {"http_proxy": f"http://{LOOPBACK}:{proxy.port}", "no_proxy": ""}
+        assert ADMITTED in look(minio.port, host=host, **keys(), **through)
+        assert proxy.connections == 0
+
+
 def test_keys_come_from_the_configuration_before_the_environment(minio):
     assert ADMITTED in look(minio.port, **keys())
     assert "SignatureDoesNotMatch" in look(minio.port, **keys("wrong"))
@@ -104,6 +112,12 @@ def test_a_web_identity_token_is_exchanged_once(minio, sts):
     assert ADMITTED in look(minio.port, **sts.environment)
     (form,) = sts.forms
     assert (form["Action"], form["RoleArn"]) == ("AssumeRoleWithWebIdentity", ROLE)
+
+
+def test_a_pipe_in_place_of_the_token_is_refused(minio, sts):
+    sts.token.unlink()
+    os.mkfifo(sts.token)
+    assert "not a regular file" in look(minio.port, **sts.environment)
 
 
 def test_the_configured_token_service_beats_the_environments(minio, sts):

@@ -24,10 +24,16 @@ constexpr std::uint64_t kMaxFileBytes = 1 << 20;
 
 std::string Trim(absl::string_view text) { return std::string(absl::StripAsciiWhitespace(text)); }
 
+// Opening it first refuses a pipe, which could hold up every request for ever.
+std::string ReadRegularFile(const std::string& path) {
+  LocalFileSystem().Open(path);
+  return ReadTextFile(path, kMaxFileBytes);
+}
+
 Credentials ReadProfile(const std::string& path, const std::string& profile) {
   Credentials found;
   bool inside = false;
-  const std::string text = ReadTextFile(path, kMaxFileBytes);
+  const std::string text = ReadRegularFile(path);
   for (const absl::string_view written : absl::StrSplit(text, absl::ByAnyChar("\r\n"))) {
     const std::string line = Trim(written);
     if (line.starts_with('[')) inside = Trim(line.substr(1, line.find(']') - 1)) == profile;
@@ -99,7 +105,7 @@ CredentialSource::Lease CredentialSource::Find(RetryPolicy retry) const {
 CredentialSource::Lease CredentialSource::AssumeRole(RetryPolicy retry) const {
   if (settings_.role_arn.empty()) throw Error("AWS_WEB_IDENTITY_TOKEN_FILE needs AWS_ROLE_ARN");
   // Read every time, because Kubernetes replaces it.
-  const std::string token = Trim(ReadTextFile(settings_.web_identity_token_file, kMaxFileBytes));
+  const std::string token = Trim(ReadRegularFile(settings_.web_identity_token_file));
   if (token.empty()) throw Error(fmt::format("{} is empty", settings_.web_identity_token_file));
   const std::string form = EncodeQuery({{"Action", "AssumeRoleWithWebIdentity"},
                                         {"RoleArn", settings_.role_arn},
