@@ -239,10 +239,7 @@ class Narrator {
     return graph_.vertices()[index.vertex];
   }
 
-  std::string NameOf(SubtaskIndex index) const {
-    const proto::Vertex& vertex = VertexOf(index);
-    return TaskName(vertex, index.subtask);
-  }
+  std::string NameOf(SubtaskIndex index) const { return TaskName(VertexOf(index), index.subtask); }
 
   const proto::JobGraph& graph_;
   const CheckpointRecord& record_;

@@ -274,8 +274,7 @@ void Attempt::RecallAccumulators(const google::protobuf::Map<std::string, std::u
 }
 
 std::string Attempt::NameOf(const Task& task) const {
-  const proto::Vertex& vertex = graph_.vertices(static_cast<int>(task.vertex));
-  return TaskName(vertex, task.subtask);
+  return TaskName(graph_.vertices(static_cast<int>(task.vertex)), task.subtask);
 }
 
 const proto::Slot* Attempt::SlotOf(const Task& task) const {

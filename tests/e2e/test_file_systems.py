@@ -378,7 +378,7 @@ def test_connecting_times_out(store):
         socket.create_connection(full.getsockname()),
     ):
         refusal = look(store, config | store.server.config(full.getsockname()[1]))
-    assert 300 <= int(re.search(r"after (\d+) m", refusal)[1]) < 5000
+    assert 300 <= int(re.search(r"after (\d+) m", refusal)[1]) < 4000  # The default is 5 s.
 
 
 @on_s3

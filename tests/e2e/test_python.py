@@ -12,8 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from engines import Weir, free_ports
+from engines import LOOPBACK, Weir, free_ports
 from harness import NO_RESTARTS, ROOT, Rig, committed, execute, same_bag, weir
+from proxy import Proxy, Reply
 
 CLIENT = ROOT / "client/python"
 # As a PyFlink program has them.
@@ -239,6 +240,28 @@ def test_a_library_travels_with_the_job(api, new_env, cluster, tmp_path):
         tallying(0).execute()
     with pytest.raises(api.InvalidJobError, match="gone.so: No such file"):
         tallying(5).add_libraries("gone.so").execute()
+
+
+def test_both_clients_give_up_on_a_library_that_is_never_kept(api, new_env, cluster):
+    library = Path(Weir.program("weir")).parents[1] / "lib/libspecimens.so"
+    job = {"libraries": [str(library)], "operators": [{"id": "ids", "type": "sequence-source"}]}
+    job["operators"].append({"id": "out", "type": "discard-sink"})
+    Path("job.json").write_text(json.dumps(job))
+
+    def forgetful(method, target):
+        if method == "GET" and target.startswith("/libraries/"):
+            return Reply(404, b'{"errors": ["no such library"]}')
+        return Reply(400, b'{"errors": ["never uploaded"]}') if method == "POST" else None
+
+    with Proxy(cluster.config["rest.port"], plan=forgetful) as proxy:
+        env = new_env({"rest.port": proxy.port}).add_libraries(library)
+        env.from_source("numbers", options={"count": 1}).discard()
+        with pytest.raises(api.InvalidJobError, match="never uploaded"):
+            env.execute()
+        assert proxy.requests["POST"] == 3
+        refusal = weir("run", "job.json", "-m", f"{LOOPBACK}:{proxy.port}", status=2)
+        assert "never uploaded" in refusal.stderr
+        assert proxy.requests["POST"] == 6
 
 
 def test_every_operator_gives_its_rows(api, new_env, tmp_path):
