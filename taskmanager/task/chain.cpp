@@ -69,10 +69,12 @@ Activity Chain::RunSlice(bool draining) {
   return awaits_state_ && changelog_.IsFull() ? Activity::kHeldByLog : activity;
 }
 
-Instant Chain::WakeAt() {
+Instant Chain::WakeAt(Activity activity) {
   Instant wake_at = kNever;
   for (Stage& stage : stages_) {
-    if (job_.HasRoom() && stage.RoomBytes() > 0) wake_at = std::min(wake_at, stage.WakeAt());
+    if (activity == Activity::kIdle || (job_.HasRoom() && stage.RoomBytes() > 0)) {
+      wake_at = std::min(wake_at, stage.WakeAt());
+    }
   }
   return wake_at;
 }

@@ -25,8 +25,9 @@ class Chain {
   Activity RunSlice(bool draining);
   /// Whether the last RunSlice passed over an operator whose state backend is behind.
   bool awaits_state() const { return awaits_state_; }
-  /// When an operator that has room may next have work.
-  Instant WakeAt();
+  /// When an operator that has room may next have work. An idle chain also wakes for one that has
+  /// none, because from then on it is backpressured.
+  Instant WakeAt(Activity activity);
 
   bool IsDrained() const;
   bool HasEnded() const;

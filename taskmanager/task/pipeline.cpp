@@ -90,7 +90,8 @@ Instant Pipeline::Step(Instant now) {
   if (progressed) return now;
   chain_.Flush();
   if (chain_.awaits_state()) return now + kStatePollInterval;
-  return std::min({draining ? kNever : chain_.WakeAt(), barriers_.NextTimeout(), next_report});
+  return std::min(
+      {draining ? kNever : chain_.WakeAt(activity), barriers_.NextTimeout(), next_report});
 }
 
 void Pipeline::TakeDueSnapshots(Instant now) {
