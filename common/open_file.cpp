@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "api/error.h"
+#include "common/byte_order_mark.h"
 
 namespace weir {
 
@@ -106,8 +107,7 @@ std::string ReadTextFile(const std::string& path, std::size_t max_bytes) {
           fmt::format("it may hold at most {:g} MiB", static_cast<double>(max_bytes) / (1 << 20)));
   }
   if (!file.eof()) refuse(std::generic_category().message(errno));
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  return text;
+  return std::string(WithoutByteOrderMark(text));
 }
 
 void ThrowFileError(std::string_view action, std::string_view path, int error) {

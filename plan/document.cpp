@@ -17,6 +17,7 @@
 #include <sstream>
 
 #include "api/error.h"
+#include "common/byte_order_mark.h"
 
 namespace weir::plan {
 namespace {
@@ -45,7 +46,7 @@ std::string FromUtf16(std::string text, const std::string& file) {
 std::string Decode(std::string_view raw, const std::string& file) {
   const bool is_utf16 = raw.starts_with("\xFF\xFE") || raw.starts_with("\xFE\xFF");
   std::string text = is_utf16 ? FromUtf16(std::string(raw), file) : std::string(raw);
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  text = WithoutByteOrderMark(text);
   // yaml-cpp takes the second of these for the end of the text, and a lone CR for no line break.
   if (text.find_first_of(std::string_view("\0\4", 2)) != std::string::npos) {
     throw UsageError(file + ": this is not UTF-8 text");

@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "api/error.h"
+#include "common/byte_order_mark.h"
 #include "common/config/keys.h"
 #include "common/variable.h"
 
@@ -50,7 +51,8 @@ std::vector<Entry> ReadEnvironment() {
     }
   }
   int number = 0;
-  for (absl::string_view line : absl::StrSplit(FromEnvironment({"FLINK_PROPERTIES"}), '\n')) {
+  const std::string properties(WithoutByteOrderMark(FromEnvironment({"FLINK_PROPERTIES"})));
+  for (absl::string_view line : absl::StrSplit(properties, '\n')) {
     std::string place = fmt::format("FLINK_PROPERTIES:{}", ++number);
     line = absl::StripAsciiWhitespace(line);
     if (line.empty() || line.front() == '#') continue;

@@ -10,6 +10,7 @@
 #include <array>
 
 #include "api/error.h"
+#include "common/byte_order_mark.h"
 #include "common/config/declaration.h"
 #include "common/security/key_store.h"
 
@@ -36,7 +37,7 @@ std::optional<std::string> ReadToken(const config::Configuration& configuration,
     if (token) throw UsageError(fmt::format("set {} or {}, not both", origin, key));
     origin = fmt::format("{}: cannot use {}", key, *path);
     try {
-      token = ReadSmallFile(*path);
+      token = WithoutByteOrderMark(ReadSmallFile(*path));
     } catch (const UsageError& error) {
       throw UsageError(fmt::format("{}: {}", origin, error.what()));
     }

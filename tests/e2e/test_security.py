@@ -317,6 +317,14 @@ def test_clients_say_what_they_lack(secure, keys, other_keys, tmp_path):
     assert python_client(COUNT_IN_PYTHON, conf, WEIR_REST_TOKEN=keys.token) == "7\n"
 
 
+def test_a_token_file_may_come_from_windows(secure, keys, tmp_path):
+    (tmp_path / "token").write_text(f"{keys.token}\r\n", encoding="utf-8-sig")
+    own = {"rest.port": secure.config["rest.port"], "security.rest.token-file": tmp_path / "token"}
+    conf = conf_file(tmp_path, keys.config | own)
+    weir("list", "--conf", conf)
+    assert python_client(COUNT_IN_PYTHON, conf) == "7\n"
+
+
 def test_clients_check_the_name_and_never_fall_back_to_plain_http(tmp_path, keys):
     unnamed = {"rest.address": "127.0.0.2", "rest.bind-address": "127.0.0.2"}
     conf = conf_file(tmp_path, keys.config | unnamed | free_cluster_ports())

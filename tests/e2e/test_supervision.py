@@ -24,7 +24,7 @@ def test_the_environment_overrides_the_file_as_in_flinks_images(tmp_path):
         execution.checkpointing.dir: s3://${ZONE}/a#b$
     """
     variables = {"JOB_MANAGER_RPC_ADDRESS": "other", "TASK_MANAGER_NUMBER_OF_TASK_SLOTS": "4"}
-    done = checked(tmp_path, FLINK_PROPERTIES=properties, ZONE="eu", **variables)
+    done = checked(tmp_path, FLINK_PROPERTIES="\ufeff" + properties, ZONE="eu", **variables)
     assert json.loads(done.stdout)["effective"] == {
         "execution.checkpointing.dir": "s3://eu/a#b$",
         "heartbeat.timeout": 5000,

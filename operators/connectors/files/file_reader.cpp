@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "api/error.h"
+#include "common/byte_order_mark.h"
 
 namespace weir::operators {
 namespace {
@@ -19,7 +20,7 @@ void SkipByteOrderMark(std::string_view& text) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") || has_wide_ascii) {
     throw PermanentError("the file is UTF-16 or UTF-32; save it as UTF-8");
   }
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = WithoutByteOrderMark(text);
 }
 
 }  // namespace

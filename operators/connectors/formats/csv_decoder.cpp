@@ -18,6 +18,7 @@ class CsvDecoder final : public Decoder {
   void Decode(TextCursor& input, std::size_t max_rows, DecodedRows& rows) override {
     for (std::size_t row = 0; row < max_rows && ScanCsvRecord(input, header_.dialect, record_);
          ++row) {
+      if (record_.source.raw == header_.seam) continue;
       if (record_.fault != CsvRecord::Fault::kNone) {
         RequireKnownEnd(input);
         rows.Reject(record_.source, Misquote());

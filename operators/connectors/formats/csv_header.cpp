@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 #include "api/error.h"
+#include "common/byte_order_mark.h"
 #include "operators/connectors/utf8.h"
 
 namespace weir::operators {
@@ -113,7 +114,7 @@ std::string ExplainMissing(const Candidate& candidate) {
 
 CsvHeader CsvHeader::Find(TextCursor& start, const InputFormat& format) {
   if (start.is_last && start.text.find_first_not_of(" \t\r\n") == std::string_view::npos) return {};
-  const auto best = BestCandidate(start, format);
+  auto best = BestCandidate(start, format);
   if (!best) {
     throw PermanentError(fmt::format("there is no CSV header in the first {} lines or {} bytes",
                                      kMaxLinesAboveHeader + 1, start.text.size()));
@@ -125,6 +126,7 @@ CsvHeader CsvHeader::Find(TextCursor& start, const InputFormat& format) {
                                      best->ambiguous->name, best->ambiguous->from));
   }
   start = best->after;
+  best->header.seam = fmt::format("{}{}", kByteOrderMark, best->source.raw);
   return best->header;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "operators/connectors/formats/csv_scanner.h"
@@ -18,6 +19,8 @@ struct CsvHeader {
   std::size_t width = 0;
   /// The width without nameless cells at the end.
   std::size_t named_width = 0;
+  /// The header after a byte order mark, as it recurs where files were joined end to end.
+  std::string seam;
 };
 
 }  // namespace weir::operators

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "common/byte_order_mark.h"
 #include "operators/connectors/formats/decoder.h"
 #include "operators/connectors/formats/json_layout.h"
 #include "operators/connectors/formats/json_paths.h"
@@ -201,7 +202,8 @@ class JsonDecoder final : public Decoder {
 
   void DecodeAlone(RowText line, DecodedRows& rows) {
     dom::element document;
-    const auto error = parser_.parse(line.raw.data(), line.raw.size(), false).get(document);
+    const std::string_view text = WithoutByteOrderMark(line.raw);  // Files may have been joined.
+    const auto error = parser_.parse(text.data(), text.size(), false).get(document);
     // That is no fault of the row's, which must not be skipped for it.
     if (error == simdjson::MEMALLOC) throw std::bad_alloc();
     if (error || !document.is_object()) {

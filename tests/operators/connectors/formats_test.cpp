@@ -44,6 +44,16 @@ TEST_CASE("CSV as people save it gives the same rows") {
   CHECK(Read(kCsv, content) == Rows{"Zoë|1", "b|2"});
 }
 
+TEST_CASE("files with byte order marks may be joined end to end") {
+  const std::string mark = "\xEF\xBB\xBF";
+  const std::string header = mark + GENERATE("full_name,n\n", "\"full_name\";\"n\"\r\n");
+  const char delimiter = header.find(';') == header.npos ? ',' : ';';
+  const std::string row = std::string("a") + delimiter + "1\n";
+  CHECK(Read(kCsv, header + row + header + mark + row) == Rows{"a|1", mark + "a|1"});
+  const std::string line = "{\"full_name\": \"a\", \"n\": 1}\n";
+  CHECK(Read(kJson, mark + line + line + mark + line + line) == Rows(4, "a|1"));
+}
+
 TEST_CASE("bad CSV is refused by file, line and cause") {
   const auto [content, complaint] = GENERATE(table<std::string, std::string>({
       {"full_name,n\n\"a\nb\",1\nc,x\n", "line 4: field 'n': 'x' is not a valid INT"},

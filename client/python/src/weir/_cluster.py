@@ -84,7 +84,7 @@ class Cluster:
             token = os.environ.get(TOKEN_VARIABLE) or self._secret("security.rest.token")
         if not token and (path := self._settings.get("security.rest.token-file")):
             try:
-                with open(path, errors="replace") as file:
+                with open(path, encoding="utf-8-sig", errors="replace") as file:
                     token = file.read().strip()
             except OSError as error:
                 raise WeirError(f"security.rest.token-file: {path}: {error.strerror}") from None
