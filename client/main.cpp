@@ -32,15 +32,22 @@ class CommandLine {
     AddHealthCommand();
   }
 
-  int Run(int argc, char** argv) {
-    if (argc > 1 && std::string_view(argv[1]) == "--complete") {
-      return PrintCompletions({argv + 2, argv + argc});
+  int Run(std::vector<std::string> words) {
+    const CLI::App& command = CommandNamedBy(words);
+    if (words.empty()) {
+      fmt::print(stderr, "{}", app_.help());
+      return kBadUsage;
+    }
+    if (words[0] == "help") words[0] = "--help";
+    if (words[0] == "--complete") {  // For the shells.
+      for (const std::string& word : WordsAfter(command)) fmt::print("{}\n", word);
+      return 0;
     }
     try {
-      app_.parse(argc, argv);
+      app_.parse(std::vector(words.rbegin(), words.rend()));
     } catch (const CLI::ParseError& error) {
       if (error.get_exit_code() == 0) return app_.exit(error);
-      if (app_.get_subcommands().empty()) return RefuseCommand(argc > 1 ? argv[1] : "");
+      RequireKnownWords(command);
       app_.exit(error);
       return kBadUsage;
     }
@@ -50,31 +57,37 @@ class CommandLine {
  private:
   using Command = void(const Arguments&);
 
-  /// For the shells: the commands and options that may follow `words`, one a line.
-  int PrintCompletions(const std::vector<std::string>& words) const {
+  const CLI::App& CommandNamedBy(const std::vector<std::string>& words) const {
     const CLI::App* command = &app_;
     for (const std::string& word : words) {
       for (const CLI::App* next : command->get_subcommands({})) {
         if (next->get_name() == word) command = next;
       }
     }
-    for (const CLI::App* next : command->get_subcommands({})) fmt::print("{}\n", next->get_name());
-    for (const CLI::Option* option : command->get_options()) {
-      for (const std::string& name : option->get_snames()) fmt::print("-{}\n", name);
-      for (const std::string& name : option->get_lnames()) fmt::print("--{}\n", name);
-    }
-    return 0;
+    return *command;
   }
 
-  int RefuseCommand(std::string_view word) {
-    std::vector<std::string> names;
-    for (const CLI::App* command : app_.get_subcommands({})) names.push_back(command->get_name());
-    if (word.empty()) {
-      fmt::print(stderr, "{}", app_.help());
-    } else {
-      fmt::print(stderr, "weir: unknown command '{}'.{}\n", word, DidYouMean(word, names));
+  /// The commands and options that may follow.
+  static std::vector<std::string> WordsAfter(const CLI::App& command) {
+    std::vector<std::string> words;
+    for (const CLI::App* next : command.get_subcommands({})) words.push_back(next->get_name());
+    for (const CLI::Option* option : command.get_options()) {
+      for (const std::string& name : option->get_snames()) words.push_back("-" + name);
+      for (const std::string& name : option->get_lnames()) words.push_back("--" + name);
     }
-    return kBadUsage;
+    return words;
+  }
+
+  /// CLI11 would blame what follows a misspelt word.
+  void RequireKnownWords(const CLI::App& command) const {
+    const std::vector<std::string> unknown = app_.remaining(/*recurse=*/true);
+    if (unknown.empty()) return;
+    const std::string word = unknown[0].substr(0, unknown[0].find('='));  // No secret's value.
+    const bool is_option = word.starts_with('-');
+    if (!is_option && command.get_subcommands({}).empty()) return;
+    const std::string advice = DidYouMean(word, WordsAfter(command));
+    throw UsageError(fmt::format("unknown {} '{}'.{}", is_option ? "option" : "command", word,
+                                 advice.empty() ? " See --help." : advice));
   }
 
   CLI::App& Add(CLI::App& parent, const char* name, const char* summary, Command* command) {
@@ -90,12 +103,17 @@ class CommandLine {
     command.add_option(flag, pairs, help)->type_name("KEY=VALUE")->allow_extra_args(false);
   }
 
-  /// A command that talks to a JobManager.
-  CLI::App& AddRemote(const char* name, const char* summary, Command* run) {
-    CLI::App& command = Add(app_, name, summary, run);
+  void AddCluster(CLI::App& command) {
     AddConf(command);
     command.add_option("-m,--jobmanager", args_.jobmanager, "In place of the configured address")
         ->type_name("HOST:PORT[,...]");
+  }
+
+  /// A command that talks to a JobManager, and has no job of its own to configure.
+  CLI::App& AddRemote(const char* name, const char* summary, Command* run) {
+    CLI::App& command = Add(app_, name, summary, run);
+    AddCluster(command);
+    AddPairs(command, "-D", args_.client_settings, "Override a setting of the client");
     return command;
   }
 
@@ -147,7 +165,8 @@ class CommandLine {
   }
 
   void AddDescriptorCommands() {
-    CLI::App& run = AddRemote("run", "Submit a job and follow it to its end", RunJob);
+    CLI::App& run = Add(app_, "run", "Submit a job and follow it to its end", RunJob);
+    AddCluster(run);
     AddDescriptor(run);
     run.add_flag("-d,--detached", args_.detached, "Return once it is submitted");
     run.add_option("-s,--fromSavepoint", args_.snapshot, "Start from a savepoint or checkpoint")
@@ -167,7 +186,9 @@ class CommandLine {
   void AddJobCommands() {
     CLI::App& list = AddRemote("list", "List jobs", ListJobs);
     list.add_flag("-a,--all", args_.all, "Ended ones too");
-    list.add_flag("--json", args_.json, "Print JSON");
+    CLI::Option* running = list.add_flag("-r,--running", args_.running, "Those that have started");
+    CLI::Option* waiting = list.add_flag("-s,--scheduled", args_.scheduled, "Those that have not");
+    list.add_flag("--json", args_.json, "Print JSON")->excludes(running, waiting);
     AddForJob("cancel", "End a job without a savepoint", CancelJob);
 
     CLI::App& stop = AddForJob("stop", "End a job with a savepoint", StopJob);
@@ -264,7 +285,7 @@ int main(int argc, char** argv) {
   // A script that reads a pipe sees the job's id while the job runs.
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   try {
-    return weir::client::CommandLine().Run(argc, argv);
+    return weir::client::CommandLine().Run({argv + 1, argv + argc});
   } catch (const std::exception& error) {
     std::fprintf(stderr, "weir: %s\n", weir::HideUrlPasswords(error.what()).c_str());
     return dynamic_cast<const weir::UsageError*>(&error) ? weir::client::kBadUsage

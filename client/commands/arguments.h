@@ -12,6 +12,7 @@ struct Arguments {
   std::string conf;
   std::string jobmanager;  ///< HOST:PORT, or several with commas between.
   std::vector<std::string> settings;
+  std::vector<std::string> client_settings;  ///< For reaching the cluster; no job gets them.
   std::vector<std::string> parameters;
 
   std::string file;
@@ -31,6 +32,8 @@ struct Arguments {
   bool local = false;
   bool allow_unclaimed_state = false;
   bool all = false;
+  bool running = false;
+  bool scheduled = false;
   bool drain = false;
   bool full = false;
   bool json = false;

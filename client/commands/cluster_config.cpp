@@ -11,7 +11,8 @@ namespace {
 
 /// The file's warnings are for whoever starts the cluster, not for every command.
 config::Configuration ReadClusterFile(const Arguments& arguments) {
-  return config::Load(config::FindConfFile(arguments.conf)).configuration;
+  return config::Load(config::FindConfFile(arguments.conf), arguments.client_settings)
+      .configuration;
 }
 
 }  // namespace

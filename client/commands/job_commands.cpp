@@ -12,7 +12,9 @@
 namespace weir::client {
 namespace {
 
-void PrintJobs(std::string_view heading, std::span<const JobSummary> jobs) {
+void PrintJobs(std::string_view heading, std::span<const JobSummary> jobs,
+               std::string_view if_none) {
+  if (jobs.empty()) return fmt::print("{}", if_none);
   fmt::print("{}\n", heading);
   for (const JobSummary& job : jobs) {
     fmt::print("{} : {} : {} ({})\n", LocalTime(job.start_time, "%d.%m.%Y %H:%M:%S"), job.id,
@@ -55,18 +57,17 @@ void ListJobs(const Arguments& arguments) {
     (waiting ? scheduled : HasEnded(job.state) ? ended : running).push_back(std::move(job));
   }
 
-  if (running.empty()) {
-    fmt::print("No running jobs.\n");
-  } else {
-    PrintJobs("------------------ Running/Restarting Jobs -------------------", running);
+  const bool both = arguments.all || arguments.running == arguments.scheduled;
+  if (both || arguments.running) {
+    PrintJobs("------------------ Running/Restarting Jobs -------------------", running,
+              "No running jobs.\n");
   }
-  if (scheduled.empty()) {
-    fmt::print("No scheduled jobs.\n");
-  } else {
-    PrintJobs("----------------------- Scheduled Jobs -----------------------", scheduled);
+  if (both || arguments.scheduled) {
+    PrintJobs("----------------------- Scheduled Jobs -----------------------", scheduled,
+              "No scheduled jobs.\n");
   }
-  if (arguments.all && !ended.empty()) {
-    PrintJobs("---------------------- Terminated Jobs -----------------------", ended);
+  if (arguments.all) {
+    PrintJobs("---------------------- Terminated Jobs -----------------------", ended, "");
   }
   ExplainWaiting(rest, running);
   ExplainWaiting(rest, scheduled);

@@ -70,6 +70,9 @@ def test_a_job_is_managed_from_submission_to_restore(shell: Shell) -> None:
     shell.weir(f"rescale {job} -p 2")
     assert "0 of 2 slots free" in shell.weir("cluster status")
     assert re.search(rf"{job} : .* \(RUNNING\)", shell.weir("list"))
+    assert job in shell.weir("list -r") and "scheduled" not in shell.weir("list -r")
+    assert shell.weir("list -s").splitlines()[1:] == ["No scheduled jobs."]
+    assert "cannot connect" in shell.weir(f"list -D rest.port={free_port()}", status=1)
     assert f"for job {job} completed" in shell.weir(f"checkpoint {job}")
     assert f"Path: file:{shell.path}/saved/" in shell.weir(f"savepoint {job} saved")
     assert re.search("savepoint +COMPLETED", shell.weir(f"checkpoints {job}"))
@@ -203,6 +206,10 @@ def test_ctrl_c_cancels_only_a_job_that_needs_its_client(
     "command, named",
     [
         ("lsit", "'list'"),
+        ("version", "'--version'"),
+        ("cluster strat", "unknown command 'strat'. Did you mean 'start'?"),
+        ("run --paralelism 2 job.yaml", "Did you mean '--parallelism'?"),
+        ("list -D rest.port=high", "rest.port"),
         ("cancel 12", "32 hex digits"),
         ("list -m nowhere", "HOST:PORT"),
         ("run absent.yaml", "absent.yaml"),
@@ -214,6 +221,11 @@ def test_ctrl_c_cancels_only_a_job_that_needs_its_client(
 def test_bad_usage_is_named_before_anything_runs(shell: Shell, command: str, named: str) -> None:
     shell.job(ENDLESS % "discard-sink")
     assert named in shell.weir(command, status=2)
+
+
+def test_help_is_also_a_command(shell: Shell) -> None:
+    assert shell.weir("help") == shell.weir("--help") == shell.weir("", status=2)
+    assert shell.weir("help run") == shell.weir("run --help")
 
 
 def test_config_check_reports_typed_values_and_masks_secrets(shell: Shell) -> None:
