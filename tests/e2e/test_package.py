@@ -51,6 +51,18 @@ def test_the_programs_have_its_version_and_read_its_configuration(package, root)
     assert (root / "usr/include/weir/api/operator.h").exists()
 
 
+def test_its_manual_has_what_it_points_to(root):
+    manual = root / "usr/share/weir"
+    assert (manual / "deploy/prometheus/alerts.yml").exists()
+    assert (manual / "deploy/grafana/weir.json").exists()
+    links = [
+        page.parent / target
+        for page in manual.rglob("*.md")
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    ]
+    assert links and [link for link in links if not link.exists()] == []
+
+
 def test_the_readmes_job_runs_from_it(root, tmp_path):
     job = tmp_path / "job.yaml"
     job.write_text(re.search(r"```yaml\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1])
