@@ -6,6 +6,7 @@
 #include "client/commands/commands.h"
 #include "client/commands/terminal.h"
 #include "client/rest/poller.h"
+#include "client/rest/rest_client.h"
 #include "common/fs/path.h"
 
 // Where Flink's CLI has the command, these print its lines, which scripts parse.

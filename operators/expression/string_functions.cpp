@@ -260,7 +260,9 @@ NodePtr BindChr(Nodes number) {
               utf8proc_uint8_t bytes[4];
               const auto size =
                   utf8proc_encode_char(static_cast<utf8proc_int32_t>(in[row] % 256), bytes);
-              out.Append({reinterpret_cast<const char*>(bytes), static_cast<std::size_t>(size)});
+              // The bound is for GCC, which otherwise warns of a copy beyond it.
+              out.Append({reinterpret_cast<const char*>(bytes),
+                          std::min<std::size_t>(size, sizeof bytes)});
             });
       });
 }

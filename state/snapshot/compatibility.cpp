@@ -7,6 +7,7 @@
 #include "api/error.h"
 #include "api/time.h"
 #include "common/graph_codec.h"
+#include "state/snapshot/metadata.h"
 
 namespace weir::state {
 namespace {

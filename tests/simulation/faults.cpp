@@ -2,6 +2,7 @@
 #include "common/log.h"
 #include "tests/simulation/cluster.h"
 #include "tests/simulation/process.h"
+#include "tests/simulation/workload.h"
 
 namespace weir::simulation {
 namespace {
