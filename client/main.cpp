@@ -113,7 +113,7 @@ class CommandLine {
   CLI::App& AddRemote(const char* name, const char* summary, Command* run) {
     CLI::App& command = Add(app_, name, summary, run);
     AddCluster(command);
-    AddPairs(command, "-D", args_.client_settings, "Override a setting of the client");
+    AddPairs(command, "-D", args_.settings, "Override a setting of the client");
     return command;
   }
 
@@ -144,7 +144,7 @@ class CommandLine {
   void AddDescriptor(CLI::App& command) {
     command.add_option("JOB.yaml", args_.file, "The job's descriptor")->required();
     AddParallelism(command);
-    AddPairs(command, "-D", args_.settings, "Override a setting of the job");
+    AddPairs(command, "-D", args_.job_settings, "Override a setting of the job");
     AddPairs(command, "--param", args_.parameters, "Give one of the descriptor's parameters");
   }
 

@@ -10,9 +10,9 @@ namespace weir::client {
 /// The command line of `weir`. Each command reads the fields that it has options for.
 struct Arguments {
   std::string conf;
-  std::string jobmanager;  ///< HOST:PORT, or several with commas between.
-  std::vector<std::string> settings;
-  std::vector<std::string> client_settings;  ///< For reaching the cluster; no job gets them.
+  std::string jobmanager;             ///< HOST:PORT, or several with commas between.
+  std::vector<std::string> settings;  ///< Over the cluster's file.
+  std::vector<std::string> job_settings;
   std::vector<std::string> parameters;
 
   std::string file;

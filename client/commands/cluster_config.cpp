@@ -7,27 +7,19 @@
 #include "common/config/options/security_options.h"
 
 namespace weir::client {
-namespace {
 
-/// The file's warnings are for whoever starts the cluster, not for every command.
-config::Configuration ReadClusterFile(const Arguments& arguments) {
-  return config::Load(config::FindConfFile(arguments.conf), arguments.client_settings)
-      .configuration;
-}
-
-}  // namespace
-
+// The file's warnings are for whoever starts the cluster, not for every command.
 config::Configuration LoadSettings(const Arguments& arguments) {
   return config::Load(config::FindConfFile(arguments.conf), arguments.settings).configuration;
 }
 
 config::Configuration ClusterConfiguration(const Arguments& arguments) {
   if (arguments.conf.empty() && !arguments.jobmanager.empty()) return {};
-  return ReadClusterFile(arguments);
+  return LoadSettings(arguments);
 }
 
 Cluster ClusterOf(const Arguments& arguments) {
-  Cluster cluster{.configuration = ReadClusterFile(arguments)};
+  Cluster cluster{.configuration = LoadSettings(arguments)};
   config::Configuration& settings = cluster.configuration;
   if (arguments.jobmanager.empty()) {
     cluster.addresses = {Address::Configured(settings)};

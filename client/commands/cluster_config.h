@@ -6,7 +6,7 @@
 
 namespace weir::client {
 
-/// The configuration that `--conf` and `-D` give a command that has no job.
+/// The configuration that `--conf` gives, and `-D` too unless the command has a job.
 config::Configuration LoadSettings(const Arguments& arguments);
 
 /// What this machine knows of the jobs' settings in the cluster that a command addresses. That is

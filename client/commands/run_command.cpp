@@ -28,7 +28,7 @@ plan::Descriptor LoadDescriptor(const Arguments& arguments) {
   }
   plan::Descriptor descriptor =
       plan::Descriptor::Load(ReadTextFile(arguments.file, plan::kMaxDescriptorBytes), options);
-  for (const std::string& setting : arguments.settings) {
+  for (const std::string& setting : arguments.job_settings) {
     const auto [key, value] = config::SplitSetting("-D", setting);
     descriptor.SetConfig(key, value);
   }
