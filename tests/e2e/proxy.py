@@ -42,6 +42,7 @@ Plan = Callable[[str, str], Fault | None]  # of the method and the target
 UNAVAILABLE = Reply(503, b"<Error><Code>SlowDown</Code><Message>Try later</Message></Error>")
 _END = b"\r\n\r\n"
 _BUFFER_BYTES = 1 << 20
+_LONGEST_HOLD_S = 10
 
 
 def healthy(method: str, target: str) -> None:
@@ -80,13 +81,14 @@ async def _reply_body(reader: asyncio.StreamReader, method: str, head: bytes) ->
 
 
 class Proxy:
-    """`latency_s` and `plan` may be changed at any time. Requests must state their length."""
+    """`latency_s`, `plan` and `hold` may change at any time. Requests must state their length."""
 
     def __init__(
         self, upstream_port: int, latency_s: float = 0, plan: Plan = healthy, host: str = LOOPBACK
     ) -> None:
         """`host` is where it listens: another than loopback only in a test's own namespace."""
         self.latency_s, self.plan, self.host = latency_s, plan, host
+        self.hold: Callable[[str], bool] = lambda target: False  # A request waits while this holds.
         self.requests: Counter[str] = Counter()  # by method
         self.faults: Counter[Fault] = Counter()
         self.header_names: set[str] = set()  # of requests, in lower case
@@ -153,7 +155,7 @@ class Proxy:
         method, target, _ = head.decode("latin-1").split(" ", 2)
         self.requests[method] += 1
         self.header_names.update(re.findall(r"(?m)^([\w-]+):", head.decode("latin-1").lower()))
-        await self._delay()
+        await self._delay(target)
         if fault := self.plan(method, target):
             self.faults[fault] += 1
         if isinstance(fault, Reply):
@@ -175,9 +177,12 @@ class Proxy:
             client.write(await self._redirect(head) + (body[: len(body) // 2] if fault else body))
         return not fault and not re.search(rb"(?im)^connection: *close", head)
 
-    async def _delay(self) -> None:
+    async def _delay(self, target: str) -> None:
         self._in_flight += 1
         self.most_in_flight = max(self.most_in_flight, self._in_flight)
+        deadline = self._loop.time() + _LONGEST_HOLD_S
+        while self.hold(target) and self._loop.time() < deadline:
+            await asyncio.sleep(0.01)
         if self.latency_s:
             await asyncio.sleep(self.latency_s)
         self._in_flight -= 1

@@ -45,6 +45,11 @@ class Store:
         checkpoints = {"execution.checkpointing.dir": self.uri("checkpoints")}
         return self.server.config(self.proxy.port) | retries(retry_limit) | checkpoints
 
+    def gather_parts(self, count):
+        """Makes parts wait until so many overlap, however slowly they are written."""
+        proxy = self.proxy
+        proxy.hold = lambda target: "partNumber" in target and proxy.most_in_flight < count
+
     def leftovers(self):
         return [path for path in self.files("out") if PurePath(path).name.startswith(".")]
 
@@ -142,7 +147,8 @@ def test_parts_go_up_together_over_kept_connections(tmp_path, store):
             together.append(store.proxy.most_in_flight)
 
     together = []
-    store.proxy.latency_s, store.proxy.plan = 0.1, note_overlap
+    store.proxy.plan = note_overlap
+    store.gather_parts(3)
     run_contract(tmp_path, store, "a large file*", {})
     assert max(together) >= 3
     assert store.proxy.connections * 3 < store.proxy.requests.total()
@@ -394,7 +400,8 @@ def test_an_upload_is_as_wide_and_as_careful_as_it_is_told_to_be(
     config |= {"execution.checkpointing.dir": tmp_path.as_uri()}
     source = sequence(count=3000, fields={"text": "REPEAT('x', 10000)"})
     with Rig(tmp_path, config, taskmanagers=1) as rig:
-        store.proxy.latency_s = 0.4
+        store.gather_parts(uploads)
+        store.proxy.latency_s = 0.4  # Time for one part too many to show.
         sink = {"type": "file-sink", "path": store.uri("out"), "format": "csv"}
         Flow(rig, source, sink, parallelism=1).run(ON_REQUEST)
     assert store.proxy.most_in_flight == uploads
