@@ -7,6 +7,7 @@ import re
 from engines import free_ports
 from harness import NO_RESTARTS, Rig, flags, weir
 from kafka_jobs import Flow
+import pytest
 
 FORGERY = "x\n2030-01-01 00:00:00.000 error   forged\r\x1b[2J"
 
@@ -37,14 +38,30 @@ def test_a_name_forges_no_line_and_the_root_cause_comes_first_and_once(rig):
         assert taskmanager.log.read_text().count("failed") <= 1
 
 
-def test_json_that_matches_no_field_draws_a_warning(rig, tmp_path):
-    (tmp_path / "in.json").write_text('{"payload": {"id": 1}}\n')
-    for origin, warnings in ("payload.id", 0), ("id", 1):
-        source = {"type": "file-source", "path": str(tmp_path / "in.json"), "format": "json"}
-        source["schema"] = {"id": {"type": "INT", "from": origin}}
-        Flow(rig, source, {"type": "discard-sink"}).run()
-        logs = "".join(daemon.log.read_text() for daemon in rig.taskmanagers)
-        assert logs.count("every field of the source's first rows is NULL") == warnings
+def warnings_on_reading(rig, text, form, schema):
+    (rig.scratch / "in").write_text(text)
+    source = {"type": "file-source", "path": str(rig.scratch / "in"), "format": form}
+    Flow(rig, source | {"schema": schema}, {"type": "discard-sink"}).run()
+    logs = "".join(daemon.log.read_text() for daemon in rig.taskmanagers)
+    return re.findall(r" warning +.*", logs)
+
+
+@pytest.mark.parametrize("rows", [2, 5000])
+@pytest.mark.parametrize(
+    ("fields", "named"),
+    [("id rare", None), ("id nmae", "'nmae'"), ("di nmae", "'di', 'nmae'")],
+)
+def test_json_fields_that_get_no_value_draw_one_warning(rig, rows, fields, named):
+    text = '{"id": 1, "name": "a"}\n{"id": 2, "rare": "b"}\n' * (rows // 2)
+    warnings = warnings_on_reading(rig, text, "json", dict.fromkeys(fields.split(), "STRING"))
+    assert [f"no value for {named};" in line for line in warnings] == [True] * bool(named)
+
+
+def test_a_header_that_is_read_as_a_row_draws_one_warning(rig):
+    text = "name,n\na,1\n" * 3
+    assert warnings_on_reading(rig, text, "csv", {"name": "STRING", "n": "INT"}) == []
+    (warning,) = warnings_on_reading(rig, text, "csv", {"name": "STRING"})
+    assert f"{rig.scratch}/in, line 3 is the same as the header" in warning
 
 
 def test_json_lines_carry_the_ids(tmp_path):

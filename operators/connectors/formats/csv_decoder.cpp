@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "api/error.h"
+#include "common/log.h"
 #include "operators/connectors/formats/csv_header.h"
 #include "operators/connectors/formats/decoder.h"
 
@@ -18,11 +20,11 @@ class CsvDecoder final : public Decoder {
   void Decode(TextCursor& input, std::size_t max_rows, DecodedRows& rows) override {
     for (std::size_t row = 0; row < max_rows && ScanCsvRecord(input, header_.dialect, record_);
          ++row) {
-      if (record_.source.raw == header_.seam) continue;
+      if (record_.source.raw == header_.marked_line) continue;
       if (record_.fault != CsvRecord::Fault::kNone) {
         RequireKnownEnd(input);
         rows.Reject(record_.source, Misquote());
-      } else if (!record_.IsEmpty()) {
+      } else if (!record_.IsEmpty() && !IsHeaderAgain(rows)) {
         DecodeRecord(rows);
       }
     }
@@ -52,6 +54,19 @@ class CsvDecoder final : public Decoder {
     throw PermanentError(fmt::format("{}, so it is unknown where this row ends", Misquote()));
   }
 
+  /// A line like the header is one only if it cannot be a row, so that no row is ever dropped.
+  bool IsHeaderAgain(const DecodedRows& rows) {
+    if (record_.source.raw != header_.line) return false;
+    DecodedRows trial(format_, {});
+    DecodeRecord(trial);
+    if (trial.Finish().size == 0) return true;
+    if (!std::exchange(has_warned_, true)) {
+      log::Warn("{}, line {} is the same as the header, and is read as a row; were files joined?",
+                rows.origin(), record_.source.line);
+    }
+    return false;
+  }
+
   void DecodeRecord(DecodedRows& rows) {
     const std::size_t width = record_.cells.size();
     if (width != header_.width && width != header_.named_width) {
@@ -71,6 +86,7 @@ class CsvDecoder final : public Decoder {
   CsvHeader header_;
   CsvRecord record_;
   std::string scratch_;
+  bool has_warned_ = false;
 };
 
 }  // namespace

@@ -126,7 +126,8 @@ CsvHeader CsvHeader::Find(TextCursor& start, const InputFormat& format) {
                                      best->ambiguous->name, best->ambiguous->from));
   }
   start = best->after;
-  best->header.seam = fmt::format("{}{}", kByteOrderMark, best->source.raw);
+  best->header.line = best->source.raw;
+  best->header.marked_line = fmt::format("{}{}", kByteOrderMark, best->source.raw);
   return best->header;
 }
 

@@ -19,8 +19,9 @@ struct CsvHeader {
   std::size_t width = 0;
   /// The width without nameless cells at the end.
   std::size_t named_width = 0;
-  /// The header after a byte order mark, as it recurs where files were joined end to end.
-  std::string seam;
+  /// The header as it recurs where files were joined end to end: bare, or after a byte order mark.
+  std::string line;
+  std::string marked_line;
 };
 
 }  // namespace weir::operators

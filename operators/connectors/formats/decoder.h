@@ -54,6 +54,8 @@ class DecodedRows {
   /// The format outlives it.
   DecodedRows(const InputFormat& format, std::string origin);
 
+  const std::string& origin() const { return origin_; }
+
   void Start(std::size_t expected_rows);
   ColumnBuilder& column(std::size_t field) { return columns_[field]; }
   /// Appends the value that `text` spells. Returns false, having rejected `row`, if it spells none.

@@ -7,19 +7,6 @@
 #include "operators/connectors/utf8.h"
 
 namespace weir::operators {
-namespace {
-
-// JSON whose keys match no field is valid, but seldom what was meant. No line is named, since
-// Split::Describe may read the whole file to count them.
-void WarnIfAllNull(const SplitRows& rows) {
-  const auto is_null = [](const Column& column) {
-    return column.may_have_nulls() && std::ranges::count(column.validity(), 1) == 0;
-  };
-  if (rows.columns.empty() || !std::ranges::all_of(rows.columns, is_null)) return;
-  log::Warn("every field of the source's first rows is NULL; does 'schema' name their keys?");
-}
-
-}  // namespace
 
 Schema SourceOutput::ErrorSchema() {
   return {{"origin", Type::kString},
@@ -38,8 +25,8 @@ SourceOutput::SourceOutput(const SourceOptions& options, std::string position_na
 
 Timestamp SourceOutput::Add(const Split& split, SplitRows rows) {
   for (const BadRow& bad : rows.bad) Reject(bad, split.lane());
+  empty_fields_.Watch(rows, options_.schema);
   if (rows.size == 0) return kMinTimestamp;
-  if (!std::exchange(has_had_rows_, true)) WarnIfAllNull(rows);
   return AddGood(split, Batch(std::move(rows.columns), RepeatLane(split.lane(), rows.size)), 0);
 }
 

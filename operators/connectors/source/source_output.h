@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "api/source.h"
+#include "operators/connectors/source/empty_fields.h"
 #include "operators/connectors/source/source_options.h"
 
 namespace weir::operators {
@@ -41,7 +42,7 @@ class SourceOutput {
   std::vector<ColumnBuilder> errors_;
   BufferBuilder error_lanes_;
   std::size_t size_bytes_ = 0;
-  bool has_had_rows_ = false;
+  EmptyFields empty_fields_;
 };
 
 }  // namespace weir::operators

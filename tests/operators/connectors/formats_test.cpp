@@ -54,6 +54,13 @@ TEST_CASE("files with byte order marks may be joined end to end") {
   CHECK(Read(kJson, mark + line + line + mark + line + line) == Rows(4, "a|1"));
 }
 
+TEST_CASE("a header that recurs is skipped, unless it could be a row") {
+  const std::string file = "full_name,n\na,1\n";
+  CHECK(Read(kCsv, file + file + file) == Rows(3, "a|1"));
+  CHECK(Read("format: csv, schema: {full_name: STRING}", file + file) == Rows{"a", "full_name", "a"});
+  CHECK_THROWS_WITH(Read(kCsv, file + "n,full_name\n1,a\n"), Contains("line 3: field 'n'"));
+}
+
 TEST_CASE("bad CSV is refused by file, line and cause") {
   const auto [content, complaint] = GENERATE(table<std::string, std::string>({
       {"full_name,n\n\"a\nb\",1\nc,x\n", "line 4: field 'n': 'x' is not a valid INT"},
