@@ -140,7 +140,12 @@ def run(cluster: Weir, job: Job, parallelism: int = 2) -> Cost:
 
 def main(names: list[str]) -> None:
     with Weir(COMMON) as cluster:
-        for name, (rows, make) in shapes(cluster.data / "csv").items():
+        known = shapes(cluster.data / "csv")
+        if unknown := set(names) - set(known):
+            sys.exit(f"no shape named {', '.join(sorted(unknown))}; there are {', '.join(known)}")
+        if "csv-in" in names:
+            names = [*names, "csv-out"]
+        for name, (rows, make) in known.items():
             if names and name not in names:
                 continue
             cost = run(cluster, make(rows))
