@@ -34,7 +34,7 @@ LOOPBACK = "127.0.0.1"
 Settings = Mapping[str, object]
 T = TypeVar("T")
 
-_HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 class EngineError(RuntimeError):
@@ -233,7 +233,7 @@ class Cluster(abc.ABC):
         url = f"http://{self.address}{path}"
         request = urllib.request.Request(url, body, {"Content-Type": media}, method=method)
         try:
-            with _HTTP.open(request, timeout=120) as response:
+            with HTTP.open(request, timeout=120) as response:
                 return json.loads(response.read() or b"{}")
         except urllib.error.HTTPError as error:
             detail = error.read().decode(errors="replace").replace("\\n", "\n")

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import csv
+import json
 import math
+import os
 import re
 import subprocess
 import tempfile
@@ -21,6 +23,8 @@ Json = dict[str, Any]
 PATIENCE_S = 60
 NO_RESTARTS = {"restart-strategy.type": "none"}
 ON_REQUEST = {"execution.checkpointing.interval": "1 d"}
+NOTHING_INLINE = {"execution.checkpointing.data-inline-threshold": "0"}
+PYTHON_PATH = {"PYTHONPATH": f"{ROOT}/bench:{ROOT}/tests:{ROOT}/tests/e2e"}
 
 
 class Failure(AssertionError):
@@ -42,6 +46,11 @@ def execute(
     complaint = f"exit {done.returncode}, not {status}, from {' '.join(words)}"
     require(done.returncode == status, f"{complaint}\n{said(done)[-2000:]}")
     return done
+
+
+def built(path: str = "") -> Path:
+    """Below the build directory of the programs under test."""
+    return Path(Weir.program("weir")).parents[1] / path
 
 
 def weir(*arguments: object, **options: Any) -> subprocess.CompletedProcess[str]:
@@ -226,6 +235,11 @@ def only_savepoint(directory: Path) -> Path:
     return found[0].parent
 
 
+def files_in(*directories: Path) -> list[str]:
+    """The names at any depth. Files may come and go meanwhile."""
+    return [name for top in directories for _, _, names in os.walk(top) for name in names]
+
+
 def part_files(directory: Path) -> list[Path]:
     return sorted(directory.rglob("part-*"))
 
@@ -237,6 +251,11 @@ def read_csv(path: Path) -> list[list[str]]:
 
 def committed(directory: Path) -> list[list[str]]:
     return [row for path in part_files(directory) for row in read_csv(path)]
+
+
+def committed_json(directory: Path) -> list[Json]:
+    lines = (line for path in part_files(directory) for line in path.read_bytes().splitlines())
+    return [json.loads(line) for line in lines]
 
 
 def stamp(ms: int) -> str:

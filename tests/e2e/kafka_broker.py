@@ -13,9 +13,8 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from engines import LOOPBACK, free_ports
+from harness import PATIENCE_S
 from servers import NotInstalled, installed
-
-PATIENCE_S = 60
 
 
 class Message(NamedTuple):

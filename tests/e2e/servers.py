@@ -26,11 +26,10 @@ from typing import Self
 from urllib.parse import quote, urlencode
 from xml.etree import ElementTree
 
-from engines import LOOPBACK, free_ports
+from engines import HTTP, LOOPBACK, free_ports
 
 INSTALLED = Path(__file__).resolve().parents[2] / "build" / "servers"
 STARTUP_S = 120
-_HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 class NotInstalled(RuntimeError):
@@ -44,7 +43,7 @@ def installed(name: str) -> Path:
 
 
 def _send(request: urllib.request.Request | str) -> bytes:
-    with _HTTP.open(request, timeout=30) as reply:
+    with HTTP.open(request, timeout=30) as reply:
         return bytes(reply.read())
 
 

@@ -7,12 +7,11 @@ from contextlib import suppress
 
 import pytest
 
-from harness import weir
+from harness import NOTHING_INLINE, files_in, weir
 from ledger import HASHMAP, ROCKSDB, UNALIGNED, UNHURRIED, Ledger
-from test_metrics import TASK, Watched
+from watched import TASK, Watched
 
 ON = {"state.changelog.enabled": "true", "state.changelog.periodic-materialize.interval": "1 s"}
-NOTHING_INLINE = {"execution.checkpointing.data-inline-threshold": "0"}
 QUICK = {"execution.checkpointing.interval": "100 ms"}
 STORAGE = "flink_taskmanager_job_ChangelogStorage_"
 
@@ -25,10 +24,6 @@ def cluster(tmp_path_factory):
 
 def ledger(rig, tmp_path, count, params):
     return Ledger(rig, count, params=params | {"output": tmp_path / "out"})
-
-
-def files_in(*directories):
-    return [name for top in directories for _, _, names in os.walk(top) for name in names]
 
 
 def log_bytes(snapshot):

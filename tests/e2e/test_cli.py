@@ -12,10 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from engines import free_ports
+from engines import Weir, free_ports
+from harness import PATIENCE_S, ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
-WEIR = Path(os.environ.get("WEIR_BIN", ROOT / "build/bin")).resolve() / "weir"
 ENDLESS = "operators: [{id: a, type: sequence-source, rate: 100}, {id: b, type: %s}]"
 
 
@@ -36,7 +35,7 @@ class Shell:
 
     def spawn(self, command: str) -> subprocess.Popen[str]:
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        words = [WEIR, *command.split()]
+        words = [Weir.program("weir"), *command.split()]
         return subprocess.Popen(words, cwd=self.path, env=self.env, text=True, **pipes)
 
     def weir(self, command: str, status: int = 0) -> str:
@@ -48,6 +47,11 @@ class Shell:
             process.kill()
         assert process.returncode == status, out + err
         return err if status else out
+
+    def await_listed(self, text: str) -> None:
+        deadline = time.monotonic() + PATIENCE_S
+        while text not in "".join(self.spawn("list").communicate()):
+            assert time.monotonic() < deadline, text
 
     def job(self, text: str) -> None:
         (self.path / "job.yaml").write_text(text)
@@ -106,27 +110,22 @@ def test_a_cluster_that_lost_daemons_says_so_and_gets_them_back(shell: Shell) ->
     def kill(name: str) -> None:
         os.kill(int((shell.path / f"run/{name}.pid").read_text()), signal.SIGKILL)
 
-    def await_listed(text: str) -> None:
-        deadline = time.monotonic() + 30
-        while text not in "".join(shell.spawn("list").communicate()):
-            assert time.monotonic() < deadline, text
-
     start = "cluster start --taskmanagers 2"
     shell.job(ENDLESS % "discard-sink")
     shell.weir(start)
     job = shell.weir("run job.yaml -d -p 2 -D execution.checkpointing.interval=1s").split()[-1]
-    await_listed("(RUNNING)")
+    shell.await_listed("(RUNNING)")
     kill("taskmanager-2")
-    await_listed(f"Job {job} is waiting: the job needs 2 slots and has 1.")
+    shell.await_listed(f"Job {job} is waiting: the job needs 2 slots and has 1.")
     report = shell.weir(f"checkpoints {job}")
     assert "The job is RESTARTING: the job needs 2" in report and "lost TaskManager" in report
     assert "weir cluster start" in shell.weir("cluster status", status=1)
     assert "other options" in shell.weir("cluster start", status=1)
     assert "Started taskmanager-2 again" in shell.weir(start)
-    await_listed("(RUNNING)")
+    shell.await_listed("(RUNNING)")
 
     kill("jobmanager")
-    await_listed("cannot connect")
+    shell.await_listed("cannot connect")
     assert "Started jobmanager again" in shell.weir(start)
     assert "of 2 slots free" in shell.weir("cluster status")
 
@@ -154,8 +153,7 @@ def test_a_drained_job_resumes_only_with_fresh_watermarks(shell: Shell, bound: s
     shell.job(ENDLESS.replace("rate: 100", timed) % window)
     shell.weir("cluster start")
     job = shell.weir("run -d job.yaml").split()[-1]
-    while "(RUNNING)" not in shell.weir("list"):
-        time.sleep(0.01)
+    shell.await_listed("(RUNNING)")
     savepoint = shell.weir(f"stop {job} --drain -p saved").split()[-1]
     refusal = shell.weir(f"run -d job.yaml -s {savepoint}", status=1)
     assert "operator 'b'" in refusal and "late" in refusal
@@ -194,8 +192,7 @@ def test_ctrl_c_cancels_only_a_job_that_needs_its_client(
     shell.weir("cluster start")
     client = shell.spawn("run job.yaml")
     assert client.stdout and "submitted" in client.stdout.readline()
-    while "(RUNNING)" not in shell.weir("list"):
-        time.sleep(0.01)
+    shell.await_listed("(RUNNING)")
     client.send_signal(signal.SIGINT)
     client.communicate(timeout=60)
     assert client.returncode == 1

@@ -16,13 +16,10 @@ import yaml
 
 from containers import DEPLOY, eventually
 from engines import LOOPBACK, Weir, free_ports
-from harness import ROOT, Failure, execute, weir
+from harness import PYTHON_PATH, Failure, execute, weir
 from nemesis import sandbox
+from prerequisites import unavailable
 from servers import NotInstalled, installed
-
-
-def unavailable(reason):
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 @pytest.fixture
@@ -121,9 +118,8 @@ def test_kubernetes_accepts_the_manifests_under_its_strictest_policy(api_server)
 def test_the_containers_run_a_job_through_the_loss_of_their_jobmanager(kind, tmp_path):
     if reason := sandbox.obstacle():
         unavailable(f"cannot make namespaces: {reason}")
-    variables = sandbox.ENVIRONMENT | {
-        "PYTHONPATH": f"{ROOT}/bench:{ROOT}/tests:{ROOT}/tests/e2e",
-        "WEIR_BIN": os.path.dirname(Weir.program("weir")),
-    }
+    variables = (
+        sandbox.ENVIRONMENT | PYTHON_PATH | {"WEIR_BIN": os.path.dirname(Weir.program("weir"))}
+    )
     command = sandbox.sandboxed(sys.executable, "-m", "containers", kind, tmp_path)
     execute(*command, env=variables, timeout=200)

@@ -11,13 +11,24 @@ from pathlib import PurePath
 
 import pytest
 
-from engines import LOOPBACK, Weir
-from harness import NO_RESTARTS, ON_REQUEST, Job, Rig, committed, flags, said, same_bag, weir
-from kafka_jobs import Flow, sequence
+from engines import LOOPBACK
+from flows import Flow, sequence
+from harness import (
+    NO_RESTARTS,
+    NOTHING_INLINE,
+    ON_REQUEST,
+    Job,
+    Rig,
+    built,
+    committed,
+    flags,
+    said,
+    same_bag,
+    weir,
+)
 from ledger import HASHMAP, ROCKSDB, UNALIGNED, UNHURRIED, Ledger
 from proxy import UNAVAILABLE, Cut, Proxy, Reply, flaky, healthy, outage
 
-NOTHING_INLINE = {"execution.checkpointing.data-inline-threshold": "0"}
 SMALL_PARTS = {"s3.upload.min.part.size": "5 mb"}
 
 
@@ -97,7 +108,7 @@ def run_contract(tmp_path, store, tests, config):
     conf = tmp_path / "config.yaml"
     conf.write_text(json.dumps(store.config() | SMALL_PARTS | config))
     environment = os.environ | {"WEIR_TEST_ROOT": store.uri("c"), "WEIR_TEST_CONF": str(conf)}
-    program = PurePath(Weir.program("weir")).parents[1] / "tests/common/fs/fs_test"
+    program = built("tests/common/fs/fs_test")
     done = subprocess.run([program, tests], env=environment, capture_output=True, timeout=180)
     assert b"All tests passed" in done.stdout, done.stdout.decode(errors="replace")
 

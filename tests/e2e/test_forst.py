@@ -2,8 +2,8 @@
 
 import pytest
 
+from flows import Flow, sequence
 from harness import NO_RESTARTS, Rig
-from kafka_jobs import Flow, sequence
 from ledger import FORST, HASHMAP, UNALIGNED, Ledger
 from proxy import UNAVAILABLE, Proxy, healthy
 

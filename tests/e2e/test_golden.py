@@ -10,7 +10,17 @@ from pathlib import Path
 
 import pytest
 
-from harness import NO_RESTARTS, ROOT, Job, part_files, read_csv, said, same_bag, stamp, weir
+from harness import (
+    NO_RESTARTS,
+    ROOT,
+    Job,
+    committed_json,
+    read_csv,
+    said,
+    same_bag,
+    stamp,
+    weir,
+)
 
 GOLDEN = ROOT / "tests" / "golden"
 CASES = sorted(path.parent.name for path in GOLDEN.glob("*/dump.jsonl"))
@@ -53,11 +63,6 @@ def answer():
             span = stamp(times[0]), stamp(times[-1] + GAP)
             rows["sessions"].append((item, *span, ",".join(ids), span[0]))
     return rows
-
-
-def committed_json(directory):
-    lines = (line for path in part_files(directory) for line in path.read_bytes().splitlines())
-    return [json.loads(line) for line in lines]
 
 
 def undo_commit(snapshot, output):

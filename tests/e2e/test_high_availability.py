@@ -12,11 +12,11 @@ from contextlib import suppress
 
 import pytest
 
-from conftest import serve
-from engines import LOOPBACK, Daemon, EngineError, free_ports
+from engines import HTTP, LOOPBACK, Daemon, EngineError, free_ports
 from harness import PATIENCE_S, ROOT, Job, Rig, committed, same_bag, weir
 from ledger import FORST, ROCKSDB, UNALIGNED, Ledger
-from test_libraries import SPECIMENS, require_tallied, tally
+from prerequisites import serve
+from specimens import SPECIMENS, require_tallied, tally
 from zookeeper import ZooKeeper
 
 OFTEN = {"execution.checkpointing.interval": "100 ms"}
@@ -53,10 +53,9 @@ def stored(scratch):
 
 def ask(address, path="/overview"):
     """The status and the body, or nothing if there is no answer."""
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with suppress(OSError):
         try:
-            with opener.open(f"http://{address}{path}", timeout=1) as answer:
+            with HTTP.open(f"http://{address}{path}", timeout=1) as answer:
                 return answer.status, answer.read()
         except urllib.error.HTTPError as refusal:
             return refusal.code, refusal.read()

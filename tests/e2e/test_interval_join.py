@@ -8,13 +8,14 @@ from datetime import datetime
 import pytest
 
 from harness import JOBS, ROOT, Job, Rig, same_rows, stamp
+from ledger import FORST, HASHMAP, ROCKSDB, UNALIGNED
 
 MINUTE = 60_000
 BACKENDS = {
-    "hashmap": {"state.backend.type": "hashmap"},
-    "rocksdb": {"state.backend.type": "rocksdb", "execution.checkpointing.incremental": "true"},
-    "forst": {"state.backend.type": "forst"},
-    "changelog": {"state.backend.type": "hashmap", "state.changelog.enabled": "true"},
+    "hashmap": HASHMAP,
+    "rocksdb": ROCKSDB,
+    "forst": FORST,
+    "changelog": HASHMAP | {"state.changelog.enabled": "true"},
 }
 
 
@@ -47,7 +48,7 @@ def test_the_example_finds_each_planes_later_flights(cluster, tmp_path):
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_each_pair_comes_once_through_a_crash_and_a_rescale(cluster, tmp_path, backend):
-    config = BACKENDS[backend] | {"execution.checkpointing.unaligned.enabled": "true"}
+    config = BACKENDS[backend] | UNALIGNED
     job = Job(cluster, JOBS / "interval-join.yaml", {"output": tmp_path})
     job.start(config, params={"rate": 400})
     job.progress()
@@ -70,7 +71,7 @@ def test_each_pair_comes_once_through_a_crash_and_a_rescale(cluster, tmp_path, b
 def test_checkpoints_pass_through_one_rows_many_pairs(cluster, tmp_path):
     job = Job(cluster, JOBS / "fan-out-join.yaml")
     job.params = {}
-    job.start({"execution.checkpointing.unaligned.enabled": "true"})
+    job.start(UNALIGNED)
     pairs = lambda: cluster.accumulators(job.id).get("rows", 0)  # noqa: E731
     job.wait("the first pairs", pairs)
     for _ in range(3):

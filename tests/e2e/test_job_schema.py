@@ -4,7 +4,6 @@ import copy
 import json
 import re
 import subprocess
-from pathlib import Path
 
 import jsonschema
 import pytest
@@ -12,11 +11,11 @@ import yaml
 
 from engines import Weir
 from harness import ROOT, execute, said
+from specimens import SPECIMENS
 
 SCHEMA = json.loads((ROOT / "docs/job.schema.json").read_text())
 DEFINITIONS = SCHEMA["definitions"]
 VALIDATOR = jsonschema.Draft7Validator(SCHEMA)
-SPECIMENS = Path(Weir.program("weir")).parents[1] / "lib/libspecimens.so"
 NONSENSE = "zzzzzzzzzzzz"
 
 TIME = {"field": "at", "max-out-of-orderness": "1 s"}

@@ -8,17 +8,9 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
+from flows import QUICK, sequence
 from harness import ROOT, Rig, execute, said, same_bag
-from kafka_jobs import (
-    QUICK,
-    Flow,
-    ids,
-    numbers,
-    require_each_once_in_order,
-    sequence,
-    sink,
-    source,
-)
+from kafka_jobs import KafkaFlow, ids, numbers, require_each_once_in_order, sink, source
 from ledger import UNALIGNED
 
 PROGRESS = "weir-sink-progress"
@@ -27,7 +19,7 @@ BY_SPLIT = {"key": "id % 6"}
 
 def snapshot_with_unwritten_rows(rig, kafka, topic):
     """Returns a job's retained checkpoint, taken while the broker was away."""
-    job = Flow(rig, sequence(rate=1000), sink(kafka, topic, **BY_SPLIT))
+    job = KafkaFlow(rig, sequence(rate=1000), sink(kafka, topic, **BY_SPLIT))
     job.start(QUICK)
     job.await_more(kafka, topic)
     with kafka.frozen():
@@ -52,7 +44,7 @@ def test_kills_and_rescales_lose_nothing(tmp_path, kafka, guarantee):
         sink(kafka, topic, key="k", guarantee=guarantee),
     )
     with Rig(tmp_path, taskmanagers=3) as rig:
-        job = Flow(rig, source(kafka, given, bounded=True, rate=1000), *operators)
+        job = KafkaFlow(rig, source(kafka, given, bounded=True, rate=1000), *operators)
         job.start(QUICK | UNALIGNED)
         steps = (job.crash, 0), (job.rescale, 3), (job.crash, 2), (job.rescale, 1)
         for disturb, argument in steps if guarantee == "exactly-once" else steps[:2]:
@@ -60,7 +52,7 @@ def test_kills_and_rescales_lose_nothing(tmp_path, kafka, guarantee):
             job.await_more(kafka, topic)
             disturb(argument)
         kafka.write(given, 0, numbers([-1]))  # Past the end that the job began with.
-        rest = Flow(rig, source(kafka, given, bounded=True), *operators)
+        rest = KafkaFlow(rig, source(kafka, given, bounded=True), *operators)
         rest.run(UNALIGNED, "-s", job.cancel())
     messages = kafka.read(topic)
     assert all(row["seen"] == row["id"] // 6 + 1 for row in (json.loads(m.value) for m in messages))
@@ -73,7 +65,7 @@ def test_kills_and_rescales_lose_nothing(tmp_path, kafka, guarantee):
 def test_a_killed_broker_holds_no_checkpoint_back_and_loses_nothing(rig, kafka):
     count, first, second, third = 20_000, kafka.create(3), kafka.create(3), kafka.create()
     brief = {"transaction.timeout.ms": 1000}  # So that the outage outlasts it.
-    job = Flow(
+    job = KafkaFlow(
         rig,
         sequence(count=count, rate=2000),
         sink(kafka, first, **BY_SPLIT, properties=brief),
@@ -103,7 +95,9 @@ def test_a_snapshot_is_written_once_however_often_it_is_restored(rig, kafka):
     assert kafka.config(PROGRESS, "cleanup.policy") == "compact"
 
     # Two jobs fight over its rows. Their sources have nothing to add.
-    writers = [Flow(rig, sequence(count=0), sink(kafka, topic), parallelism=1) for _ in range(2)]
+    writers = [
+        KafkaFlow(rig, sequence(count=0), sink(kafka, topic), parallelism=1) for _ in range(2)
+    ]
     for job in writers:
         job.submit(QUICK, "-s", snapshot)
     for job in writers:
@@ -113,7 +107,9 @@ def test_a_snapshot_is_written_once_however_often_it_is_restored(rig, kafka):
 
     # Each restore goes on from the snapshot, and no earlier progress makes it skip rows.
     for _ in range(2):
-        Flow(rig, sequence(count=count), sink(kafka, topic, **BY_SPLIT)).run({}, "-s", snapshot)
+        KafkaFlow(rig, sequence(count=count), sink(kafka, topic, **BY_SPLIT)).run(
+            {}, "-s", snapshot
+        )
     later = set(range(count)) - set(held)
     same_bag("ids", ids(kafka.read(topic)), [*held, *later, *later])
 
@@ -124,14 +120,14 @@ def test_a_rescale_writes_restored_rows_before_new_ones(tmp_path, kafka):
         snapshot = snapshot_with_unwritten_rows(rig, kafka, topic)
         # Tiny batches make the restored rows slow, so the new subtask would overtake them.
         slow = sink(kafka, topic, **BY_SPLIT, properties={"batch.num.messages": 20})
-        Flow(rig, sequence(count=count), slow, parallelism=3).run({}, "-s", snapshot)
+        KafkaFlow(rig, sequence(count=count), slow, parallelism=3).run({}, "-s", snapshot)
     require_each_once_in_order(kafka.read(topic), count)
 
 
 def test_progress_is_found_behind_a_strangers_open_transaction(rig, kafka):
     topic, progress = kafka.create(), kafka.create()
     operators = sequence(count=1000), sink(kafka, topic, progress_topic=progress)
-    first = Flow(rig, operators[0] | {"rate": 100}, operators[1])
+    first = KafkaFlow(rig, operators[0] | {"rate": 100}, operators[1])
     first.start({"execution.checkpointing.interval": "1 d"})
     time.sleep(0.3)
     rig.cli("checkpoint", first.id)
@@ -141,7 +137,7 @@ def test_progress_is_found_behind_a_strangers_open_transaction(rig, kafka):
         time.sleep(0.3)
         rig.cli("checkpoint", first.id)
         first.await_output(kafka, topic, before + 1)
-        second = Flow(rig, *operators)
+        second = KafkaFlow(rig, *operators)
         second.start(QUICK, "-s", first.cancel())
         time.sleep(1.5)  # Long enough to write again, had it taken what it can see for all.
     second.await_state("FINISHED")
@@ -152,7 +148,7 @@ def test_a_zombie_repeats_nothing(tmp_path, kafka):
     count, topic = 30_000, kafka.create(2)
     with Rig(tmp_path, {"heartbeat.timeout": "2 s"}) as rig:
         operators = sequence(count=count, rate=5000), sink(kafka, topic, **BY_SPLIT)
-        job = Flow(rig, *operators, parallelism=1)
+        job = KafkaFlow(rig, *operators, parallelism=1)
         job.start(QUICK)
         job.await_more(kafka, topic)
         zombie = job.hosts()[0].process
@@ -169,7 +165,7 @@ def test_a_zombie_repeats_nothing(tmp_path, kafka):
 def test_a_full_buffer_stops_rows_but_no_unaligned_checkpoint(rig, kafka):
     topic = kafka.create()
     operators = sequence(rate=100_000), sink(kafka, topic, buffer_size="1 mb")
-    job = Flow(rig, *operators, parallelism=1)
+    job = KafkaFlow(rig, *operators, parallelism=1)
     with kafka.frozen():
         job.start(QUICK | UNALIGNED)
         job.await_checkpoints(10)
@@ -182,20 +178,20 @@ def test_a_full_buffer_stops_rows_but_no_unaligned_checkpoint(rig, kafka):
 
 def test_a_stop_writes_all_that_its_savepoint_holds(rig, kafka):
     topic = kafka.create()
-    job = Flow(rig, sequence(rate=20_000), sink(kafka, topic))
+    job = KafkaFlow(rig, sequence(rate=20_000), sink(kafka, topic))
     job.start({"execution.checkpointing.interval": "1 d"})
     time.sleep(0.5)
     assert not kafka.read(topic, "read_uncommitted")
     savepoint = job.savepoint(stop=True)
     written = kafka.read(topic)
-    Flow(rig, sequence(count=0), sink(kafka, topic)).run({}, "-s", savepoint)
+    KafkaFlow(rig, sequence(count=0), sink(kafka, topic)).run({}, "-s", savepoint)
     assert written and kafka.read(topic) == written
 
 
 @pytest.mark.parametrize("crash", [False, True])
 def test_a_stop_waits_for_a_broker_that_is_away(rig, kafka, crash):
     topic = kafka.create()
-    job = Flow(rig, sequence(rate=2000), sink(kafka, topic), parallelism=1)
+    job = KafkaFlow(rig, sequence(rate=2000), sink(kafka, topic), parallelism=1)
     job.start(QUICK)
     job.await_more(kafka, topic)
     with ThreadPoolExecutor() as pool, kafka.frozen():
@@ -210,13 +206,13 @@ def test_a_stop_waits_for_a_broker_that_is_away(rig, kafka, crash):
         assert not wait([stop], timeout=2 if crash else 11).done
     written = kafka.read(topic)
     assert len(set(ids(written))) == len(written)
-    Flow(rig, sequence(count=0), sink(kafka, topic)).run({}, "-s", stop.result())
+    KafkaFlow(rig, sequence(count=0), sink(kafka, topic)).run({}, "-s", stop.result())
     assert kafka.read(topic) == written
 
 
 def test_a_stop_fails_if_kafka_refuses_a_row(rig, kafka):
     large = {"type": "select", "fields": {"text": "REPEAT('x', 2000000)"}}
-    job = Flow(rig, sequence(rate=10), large, sink(kafka, kafka.create()), parallelism=1)
+    job = KafkaFlow(rig, sequence(rate=10), large, sink(kafka, kafka.create()), parallelism=1)
     job.start({"execution.checkpointing.interval": "1 d", "restart-strategy.type": "none"})
     time.sleep(0.5)
     complaint = said(rig.cli("stop", job.id, "-p", rig.scratch / "stopped", status=1))
@@ -225,7 +221,7 @@ def test_a_stop_fails_if_kafka_refuses_a_row(rig, kafka):
 
 def test_keys_go_where_javas_producer_puts_them(rig, kafka):
     topic, twin = kafka.create(5), kafka.create(5)
-    Flow(rig, sequence(count=50), sink(kafka, topic, key="id", format="text")).run()
+    KafkaFlow(rig, sequence(count=50), sink(kafka, topic, key="id", format="text")).run()
     lines = [f"{n}:{n}" for n in range(50)]
     kafka.write(twin, -1, lines, "-K", ":", "-X", "partitioner=murmur2_random")
     same_bag("messages", kafka.read(topic), kafka.read(twin))
@@ -234,7 +230,7 @@ def test_keys_go_where_javas_producer_puts_them(rig, kafka):
 def test_a_message_that_is_too_large_fails_the_job(rig, kafka):
     topic = kafka.create()
     large = {"type": "select", "fields": {"text": "REPEAT('x', 2000000)"}}
-    complaint = said(Flow(rig, sequence(count=1), large, sink(kafka, topic)).run(status=1))
+    complaint = said(KafkaFlow(rig, sequence(count=1), large, sink(kafka, topic)).run(status=1))
     assert f"topic {topic}" in complaint and "message.max.bytes" in complaint
 
 

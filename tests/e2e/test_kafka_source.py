@@ -7,9 +7,10 @@ from types import SimpleNamespace
 import pytest
 
 from engines import LOOPBACK, free_ports
+from flows import QUICK, describe, sequence
 from harness import Rig, committed, said, same_bag, stamp, weir
-from kafka_jobs import QUICK, Flow, describe, ids, numbers, sequence, sink, source
-from test_metrics import Watched
+from kafka_jobs import KafkaFlow, ids, numbers, sink, source
+from watched import Watched
 
 PRINT = {"type": "print-sink"}
 TIMED = {"fields": {"time": "TO_TIMESTAMP_LTZ(id, 3)"}}
@@ -36,7 +37,7 @@ def test_late_partitions_are_read_from_their_start(tmp_path, kafka):
     kafka.write(given, 0, numbers([-1]))
     options = {"start": "latest", "monitor_interval": "200 ms", "group_id": given}
     with Rig(tmp_path, taskmanagers=3) as rig:
-        job = Flow(rig, source(kafka, given, **options), sink(kafka, topic), parallelism=3)
+        job = KafkaFlow(rig, source(kafka, given, **options), sink(kafka, topic), parallelism=3)
         job.start(QUICK)
         job.wait("the first offset", lambda: kafka.offsets(given) == {0: 1})
         kafka.grow(given, 2)
@@ -60,7 +61,7 @@ def test_each_partition_has_its_own_watermark(rig, kafka):
     for partition, step in enumerate([1, 100, 5000]):  # The last races ahead in event time.
         kafka.write(topic, partition, numbers(range(0, count, step)))
     timed = source(kafka, topic, bounded=True, event_time={"field": "time"}, **TIMED)
-    rows = printed(Flow(rig, timed, *WINDOWS, PRINT).run())
+    rows = printed(KafkaFlow(rig, timed, *WINDOWS, PRINT).run())
     assert len(rows) == 60 and sum(row["n"] for row in rows) == count + 600 + 12
 
 
@@ -70,7 +71,7 @@ def test_only_an_idle_timeout_lets_the_watermark_pass_an_empty_partition(rig, ka
 
     def start(**more):
         timed = source(kafka, topic, group_id=topic, event_time={"field": "time", **more}, **TIMED)
-        job = Flow(rig, timed, *WINDOWS, files(rig))
+        job = KafkaFlow(rig, timed, *WINDOWS, files(rig))
         job.start(QUICK)
         return job
 
@@ -93,7 +94,7 @@ def test_a_partition_that_cannot_be_reached_is_not_idle(rig, kafka):
     other = {key: timed[key] for key in ("format", "schema", "fields", "event-time")}
     union = WINDOWS[0] | {"input": ["kafka-source", "file-source"]}
     other |= {"type": "file-source", "path": str(near)}
-    job = Flow(rig, timed, other, union, WINDOWS[1], files(rig))
+    job = KafkaFlow(rig, timed, other, union, WINDOWS[1], files(rig))
     with kafka.frozen():
         job.start(QUICK)
         job.await_checkpoints(4)
@@ -105,7 +106,7 @@ def test_offsets_are_committed_after_checkpoints_and_lag_is_reported(tmp_path, k
     for partition in range(2):
         kafka.write(topic, partition, numbers(range(partition, 1000, 2)))
     with Watched(tmp_path) as rig:
-        job = Flow(rig, source(kafka, topic, group_id=topic, rate=20), files(rig))
+        job = KafkaFlow(rig, source(kafka, topic, group_id=topic, rate=20), files(rig))
         job.start({"execution.checkpointing.interval": "1 d"})
         job.wait("the lag to fall", lambda: 800 < sum(rig.values(lag)) < 990)
         assert not kafka.offsets(topic)
@@ -114,7 +115,7 @@ def test_offsets_are_committed_after_checkpoints_and_lag_is_reported(tmp_path, k
         assert kafka.offsets(topic) == {p: sum(n % 2 == p for n in read) for p in range(2)}
 
         rest = source(kafka, topic, group_id=topic, start="committed")
-        job = Flow(rig, rest, files(rig))
+        job = KafkaFlow(rig, rest, files(rig))
         job.start(QUICK)
         job.wait("the end", lambda: kafka.offsets(topic) == {0: 500, 1: 500})
         job.wait("no lag", lambda: rig.values(lag) and not any(rig.values(lag)))
@@ -126,15 +127,15 @@ def test_a_group_without_offsets_needs_a_reset(rig, kafka):
     topic = kafka.create()
     kafka.write(topic, 0, numbers([7]))
     new = source(kafka, topic, group_id=topic, start="committed", bounded=True)
-    assert f"group {topic} has no offset" in said(Flow(rig, new, PRINT).run(status=1))
+    assert f"group {topic} has no offset" in said(KafkaFlow(rig, new, PRINT).run(status=1))
     reset = new | {"properties": {"auto.offset.reset": "earliest"}}
-    assert printed_ids(Flow(rig, reset, PRINT).run()) == [7]
+    assert printed_ids(KafkaFlow(rig, reset, PRINT).run()) == [7]
 
 
 def test_expired_offsets_fail_the_job_unless_a_reset_is_chosen(rig, kafka):
     topic = kafka.create()
     kafka.write(topic, 0, numbers(range(10)))
-    job = Flow(rig, source(kafka, topic, group_id=topic), PRINT)
+    job = KafkaFlow(rig, source(kafka, topic, group_id=topic), PRINT)
     job.start(QUICK)
     job.wait("the rows to be read", lambda: kafka.offsets(topic) == {0: 10})
     savepoint = job.savepoint(stop=True)
@@ -143,14 +144,14 @@ def test_expired_offsets_fail_the_job_unless_a_reset_is_chosen(rig, kafka):
     complaint = said(job.run({}, "-s", savepoint, status=1))
     assert f"topic {topic}, partition 0, offset 10: the offset has expired" in complaint
     reset = source(kafka, topic, bounded=True, properties={"auto.offset.reset": "earliest"})
-    assert printed_ids(Flow(rig, reset, PRINT).run({}, "-s", savepoint)) == list(range(20, 30))
+    assert printed_ids(KafkaFlow(rig, reset, PRINT).run({}, "-s", savepoint)) == list(range(20, 30))
 
 
 def test_only_committed_messages_of_all_topics_are_read(rig, kafka):
     topic, other = kafka.create(), kafka.create(2)
     kafka.write(topic, 0, numbers([0]), "-X", f"transactional.id={topic}")
     kafka.write(other, 1, numbers([1]))
-    job = Flow(rig, source(kafka, [topic, other], bounded=True), PRINT)
+    job = KafkaFlow(rig, source(kafka, [topic, other], bounded=True), PRINT)
     with kafka.open_transaction(topic, topic):
         assert printed_ids(job.run()) == [0, 1]
     assert printed_ids(job.run()) == [0, 1]  # The topic now ends in aborted messages.
@@ -167,9 +168,13 @@ def test_a_message_is_one_row_or_one_error(rig, kafka):
         kafka.write(topic, 0, values)
         kafka.write(topic, 0, ["tombstone:"], "-K", ":", "-Z")
         reading = source(kafka, topic, format=name, schema=schema, bounded=True)
-        assert f"{topic}, offset 1: partition 0: " in said(Flow(rig, reading, PRINT).run(status=1))
+        assert f"{topic}, offset 1: partition 0: " in said(
+            KafkaFlow(rig, reading, PRINT).run(status=1)
+        )
         rejects = sink(kafka, errors, id="rejects", input="kafka-source.errors")
-        Flow(rig, reading | {"on-error": "skip"}, sink(kafka, copy, format=name), rejects).run()
+        KafkaFlow(
+            rig, reading | {"on-error": "skip"}, sink(kafka, copy, format=name), rejects
+        ).run()
         assert [message.value for message in kafka.read(copy)] == {
             "json": ['{"id":1,"text":"a\\nb"}', '{"id":null,"text":null}'],
             "csv": [values[0], values[3]],
@@ -193,7 +198,7 @@ def test_sasl_over_tls_works_and_no_password_gets_out(rig, kafka):
     def both(changes):
         reading = source(secure, topic, bounded=True, properties=properties | changes)
         writing = sink(secure, topic, properties=properties | changes)
-        return Flow(rig, sequence(count=5), writing), Flow(rig, reading, PRINT)
+        return KafkaFlow(rig, sequence(count=5), writing), KafkaFlow(rig, reading, PRINT)
 
     outputs = [job.run() for job in both({})]
     assert printed_ids(outputs[1]) == list(range(5))
@@ -203,7 +208,7 @@ def test_sasl_over_tls_works_and_no_password_gets_out(rig, kafka):
     untrusting = both({"ssl.ca.location": "/etc/ssl/certs"})[1]
     assert "certificate verify failed" in said(untrusting.run(status=1))
 
-    job = Flow(
+    job = KafkaFlow(
         rig,
         source(secure, topic, properties=properties),
         sink(secure, kafka.create(), properties=properties),
@@ -223,11 +228,11 @@ def test_sasl_over_tls_works_and_no_password_gets_out(rig, kafka):
 
 def test_a_new_job_fails_on_a_wrong_topic_or_address(rig, kafka):
     for operators in (source(kafka, "absent"), PRINT), (sequence(rate=1), sink(kafka, "absent")):
-        assert "topic absent does not exist" in said(Flow(rig, *operators).run(status=1))
+        assert "topic absent does not exist" in said(KafkaFlow(rig, *operators).run(status=1))
     nobody = SimpleNamespace(address=f"{LOOPBACK}:{free_ports(1)[0]}")
     impatient = source(nobody, "any", properties={"socket.connection.setup.timeout.ms": 1000})
     began = time.monotonic()
-    complaint = said(Flow(rig, impatient, PRINT).run(status=1))
+    complaint = said(KafkaFlow(rig, impatient, PRINT).run(status=1))
     assert f"no broker at {nobody.address}" in complaint and time.monotonic() - began > 1
 
 

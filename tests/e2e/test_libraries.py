@@ -6,33 +6,12 @@ import json
 import os
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 
-from engines import EngineError, Weir
-from harness import NO_RESTARTS, ROOT, Job, Rig, committed, execute, said, same_bag, weir
-
-BUILD = Path(Weir.program("weir")).parents[1]
-SPECIMENS = BUILD / "lib/libspecimens.so"
-ROWS, KEYS = 4000, 7
-TALLY = f"""
-parallelism: 2
-parameters: {{output: out, library: {SPECIMENS}, rate: 1000000}}
-libraries: ["${{library}}"]
-operators:
-  - id: numbers
-    type: numbers
-    options: {{count: {ROWS}}}
-    rate: ${{rate}}
-    fields: {{k: id % {KEYS}, at: "TO_TIMESTAMP_LTZ(id, 3)"}}
-    event-time: {{field: at}}
-  - {{id: tally, type: tally, key-by: [k], schema: {{id: BIGINT, n: BIGINT}}}}
-  - {{id: sums, type: aggregate, key-by: [id], aggregates: {{total: SUM(n)}}}}
-  - {{id: totals, type: select, fields: {{id: id, n: total}}}}
-  - {{id: out, type: lines, input: [totals, tally.echoes], options: {{directory: "${{output}}"}}}}
-"""
-TALLIED = [(str(i), str(n // KEYS + 1)) for n in range(ROWS) for i in (n, -n - 1000)]
+from engines import EngineError
+from harness import NO_RESTARTS, ROOT, Job, Rig, built, committed, execute, said, weir
+from specimens import ROWS, SPECIMENS, require_tallied, tally
 
 
 @pytest.fixture(scope="module")
@@ -40,17 +19,6 @@ def cluster(tmp_path_factory):
     config = {"execution.checkpointing.interval": "100 ms", "task.cancellation.timeout": "2 s"}
     with Rig(tmp_path_factory.mktemp("libraries"), config, taskmanagers=4) as rig:
         yield rig
-
-
-def tally(cluster, directory, **params):
-    directory.mkdir(exist_ok=True)
-    (directory / "job.yaml").write_text(TALLY)
-    return Job(cluster, directory / "job.yaml", {"output": directory / "out", **params})
-
-
-def require_tallied(job):
-    job.await_state("FINISHED")
-    same_bag("the tally", map(tuple, committed(job.output)), TALLIED)
 
 
 def one_row_into(directory, *operators):
@@ -83,7 +51,7 @@ def put(cluster, digest, body):
 
 
 def test_the_fraud_example_builds_and_runs_from_an_installed_copy(tmp_path):
-    execute("cmake", "--install", BUILD, "--prefix", tmp_path / "staged")
+    execute("cmake", "--install", built(), "--prefix", tmp_path / "staged")
     prefix = (tmp_path / "staged").rename(tmp_path / "weir")
     for path in prefix.rglob("*.cmake"):
         assert str(ROOT) not in path.read_text()
@@ -216,7 +184,7 @@ def test_check_shows_what_a_library_emits(cluster, tmp_path):
 
 
 def test_what_cannot_be_loaded_is_refused_by_name(cluster, tmp_path):
-    version = re.search(r'"(.*)"', (BUILD / "generated/api/version.h").read_text())[1]
+    version = re.search(r'"(.*)"', built("generated/api/version.h").read_text())[1]
     other = "0.0-" + "0" * (len(version) - 4)
     whole = SPECIMENS.read_bytes()
     cases = {

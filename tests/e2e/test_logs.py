@@ -4,10 +4,11 @@ import json
 import os
 import re
 
-from engines import free_ports
-from harness import NO_RESTARTS, Rig, flags, weir
-from kafka_jobs import Flow
 import pytest
+
+from engines import free_ports
+from flows import Flow
+from harness import NO_RESTARTS, Rig, flags, weir
 
 FORGERY = "x\n2030-01-01 00:00:00.000 error   forged\r\x1b[2J"
 

@@ -10,15 +10,15 @@ from itertools import product
 import pytest
 
 import ledger
-from harness import ROOT, Failure, execute
+from harness import PYTHON_PATH, Failure, execute
 from nemesis import faults, sandbox, soak
 from nemesis.__main__ import obstacle
 from nemesis.output import KEYS, LedgerOutput, LocalStore, StraightOutput, TimersOutput
 from nemesis.plan import BACKENDS, MODES, Setup, share_out
 from nemesis.round import steps
+from prerequisites import unavailable
 
 COUNT = 600
-PYTHON_PATH = {"PYTHONPATH": f"{ROOT}/bench:{ROOT}/tests:{ROOT}/tests/e2e"}
 
 
 def ledger_rows(ids=range(COUNT)):
@@ -130,7 +130,7 @@ def test_500_faults_meet_every_backend_in_every_mode(seed):
 @pytest.fixture
 def namespaces():
     if reason := obstacle():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+        unavailable(reason)
 
 
 CUT_AND_LISTEN = """

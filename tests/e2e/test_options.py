@@ -7,8 +7,8 @@ import time
 import pytest
 
 from engines import LOOPBACK, free_ports
+from flows import Flow, sequence
 from harness import ON_REQUEST, Rig
-from kafka_jobs import Flow, sequence
 from ledger import FORST, ROCKSDB, UNHURRIED, Ledger
 
 NO_CACHE = {"state.backend.forst.cache.size-based-limit": "1 b"}

@@ -3,20 +3,16 @@
 import json
 import os
 import re
-from pathlib import Path
 
 import pytest
 
-from engines import Weir
-from harness import ROOT, execute
-
-BUILD = Path(Weir.program("weir")).parents[1]
+from harness import ROOT, built, execute
 
 
 @pytest.fixture(scope="module")
 def package(tmp_path_factory):
     directory = tmp_path_factory.mktemp("package")
-    execute("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", directory, timeout=300)
+    execute("cpack", "--config", built("CPackConfig.cmake"), "-B", directory, timeout=300)
     (path,) = directory.glob("weir_*.deb")
     return path
 

@@ -13,8 +13,9 @@ from pathlib import Path
 import pytest
 
 from engines import LOOPBACK, Weir, free_ports
-from harness import NO_RESTARTS, ROOT, Rig, committed, execute, same_bag, weir
+from harness import NO_RESTARTS, ROOT, Rig, committed, committed_json, execute, same_bag, weir
 from proxy import Proxy, Reply
+from specimens import SPECIMENS
 
 CLIENT = ROOT / "client/python"
 # As a PyFlink program has them.
@@ -75,11 +76,6 @@ def shell(cluster, tmp_path):
     """For a program that finds the cluster as the weir command does."""
     path = f"{Path(Weir.program('weir')).parent}:{os.defpath}"
     return {"cwd": tmp_path, "env": {"WEIR_CONF_DIR": str(cluster.directory), "PATH": path}}
-
-
-def json_rows(directory):
-    files = Path(directory).glob("part-*")
-    return [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
 
 
 def test_it_installs_from_a_wheel_and_a_git_url_too(venv, tmp_path):
@@ -219,7 +215,7 @@ def test_checkpoint_and_rocksdb_settings_take_effect(api, new_env, cluster, tmp_
 
 
 def test_a_library_travels_with_the_job(api, new_env, cluster, tmp_path):
-    shutil.copy(Path(Weir.program("weir")).parents[1] / "lib/libspecimens.so", tmp_path)
+    shutil.copy(SPECIMENS, tmp_path)
 
     def tallying(subcompactions):
         env = new_env({"specimens.subcompactions": subcompactions}).add_libraries("libspecimens.so")
@@ -243,8 +239,7 @@ def test_a_library_travels_with_the_job(api, new_env, cluster, tmp_path):
 
 
 def test_both_clients_give_up_on_a_library_that_is_never_kept(api, new_env, cluster):
-    library = Path(Weir.program("weir")).parents[1] / "lib/libspecimens.so"
-    job = {"libraries": [str(library)], "operators": [{"id": "ids", "type": "sequence-source"}]}
+    job = {"libraries": [str(SPECIMENS)], "operators": [{"id": "ids", "type": "sequence-source"}]}
     job["operators"].append({"id": "out", "type": "discard-sink"})
     Path("job.json").write_text(json.dumps(job))
 
@@ -254,7 +249,7 @@ def test_both_clients_give_up_on_a_library_that_is_never_kept(api, new_env, clus
         return Reply(400, b'{"errors": ["never uploaded"]}') if method == "POST" else None
 
     with Proxy(cluster.config["rest.port"], plan=forgetful) as proxy:
-        env = new_env({"rest.port": proxy.port}).add_libraries(library)
+        env = new_env({"rest.port": proxy.port}).add_libraries(SPECIMENS)
         env.from_source("numbers", options={"count": 1}).discard()
         with pytest.raises(api.InvalidJobError, match="never uploaded"):
             env.execute()
@@ -319,7 +314,7 @@ def test_text_stays_text(new_env, tmp_path):
     env = new_env()
     env.sequence(1).select(**{text: f"'{text}'"}).write_files("${out}", "json")
     env.execute(text)
-    assert json_rows(tmp_path / "${out}") == [{text: text}]
+    assert committed_json(tmp_path / "${out}") == [{text: text}]
 
 
 def test_mistakes_are_named_by_their_line_of_python(api, new_env):
@@ -371,7 +366,7 @@ def test_the_descriptor_runs_from_the_command_line(new_env, tmp_path):
     env.sequence(3).write_files("out", "json")
     (tmp_path / "job.json").write_text(env.to_descriptor())
     weir("run", tmp_path / "job.json", "--local", cwd=tmp_path.parent)
-    assert sorted(row["id"] for row in json_rows(tmp_path / "out")) == [0, 1, 2]
+    assert sorted(row["id"] for row in committed_json(tmp_path / "out")) == [0, 1, 2]
 
 
 def test_a_monitored_directory_is_followed_until_a_drain(api, new_env, cluster, tmp_path):

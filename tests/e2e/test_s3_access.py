@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from conftest import serve
 from engines import LOOPBACK
 from harness import flags, said, weir
+from prerequisites import serve
 from proxy import Cut, Proxy, Reply
 from servers import Minio
 

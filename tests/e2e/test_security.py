@@ -12,7 +12,7 @@ import pytest
 
 from browser import Browser
 from engines import LOOPBACK, EngineError, Weir, free_ports
-from harness import ROOT, Rig, execute, flags, said, weir
+from harness import ROOT, Rig, built, execute, flags, said, weir
 
 # Reserved for documentation, so no machine can listen on it.
 ELSEWHERE = "192.0.2.1"
@@ -390,7 +390,7 @@ def test_an_upload_is_named_by_its_content_alone(tmp_path):
 
 @pytest.mark.parametrize("daemon", ["jobmanager", "taskmanager"])
 def test_either_daemon_can_switch_job_libraries_off(tmp_path, daemon):
-    library = Path(Weir.program("weir")).parents[1] / "lib/libbench_operators.so"
+    library = built("lib/libbench_operators.so")
     descriptor = tmp_path / "job.json"
     descriptor.write_text(json.dumps(SHUFFLE | {"parallelism": 1, "libraries": [str(library)]}))
     with Rig(tmp_path, {"restart-strategy.type": "none"}, taskmanagers=1) as rig:

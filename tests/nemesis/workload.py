@@ -10,14 +10,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from engines import Settings, Weir
-from harness import JOBS, Failure, Json, execute, flags, require
+from harness import JOBS, PATIENCE_S, Failure, Json, execute, flags, require
 from ledger import FULL_SPEED
 from nemesis.cluster import REST_PORT, Cluster, Node, NotYet
 from nemesis.output import KEYS, LedgerOutput, Output, StraightOutput, TimersOutput
 from nemesis.plan import Setup
 
 T = TypeVar("T")
-PATIENCE_S = 60
 # Four subtasks take 400 rows a second, so every channel is full at any parallelism.
 THROTTLED = {"count": 10**12, "rate": 1000, "per-row": "10 ms", "pad": 64}
 # Several times more than the buffers hold, so no source has come this far past the output.
