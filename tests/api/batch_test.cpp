@@ -5,7 +5,7 @@
 #include "api/error.h"
 #include "api/keys.h"
 #include "common/batch_codec.h"
-#include "tests/support/operator_harness.h"
+#include "testing/operator_harness.h"
 
 namespace weir::testing {
 namespace {

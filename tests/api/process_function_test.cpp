@@ -3,7 +3,7 @@
 #include <set>
 
 #include "api/library.h"
-#include "tests/support/operator_harness.h"
+#include "testing/operator_harness.h"
 
 namespace weir::testing {
 namespace {

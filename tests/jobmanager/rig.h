@@ -9,7 +9,8 @@
 
 #include "common/ha/election.h"
 #include "jobmanager/job_manager.h"
-#include "tests/support/operator_harness.h"
+#include "testing/operator_harness.h"
+#include "tests/support/temporary_directory.h"
 
 namespace weir::jobmanager {
 

@@ -6,7 +6,7 @@
 #include "common/fs/local_file_system.h"
 #include "state/keyed/entry_stream.h"
 #include "state/storage/records.h"
-#include "tests/support/operator_harness.h"
+#include "testing/operator_harness.h"
 
 // These values follow from docs/formats.md. If one changes, stored snapshots no longer restore.
 namespace weir::testing {

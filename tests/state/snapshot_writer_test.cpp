@@ -3,7 +3,7 @@
 #include <catch2/catch.hpp>
 
 #include "common/fs/local_file_system.h"
-#include "tests/support/operator_harness.h"
+#include "tests/support/temporary_directory.h"
 
 namespace weir::testing {
 namespace {

@@ -6,7 +6,8 @@
 #include "state/keyed/backend_provider.h"
 #include "state/operator_store.h"
 #include "state/snapshot/metadata.h"
-#include "tests/support/operator_harness.h"
+#include "testing/operator_harness.h"
+#include "tests/support/temporary_directory.h"
 
 namespace weir::testing {
 

@@ -10,6 +10,7 @@
 #include "state/tools/garbage.h"
 #include "state/tools/survey.h"
 #include "store_rig.h"
+#include "tests/support/temporary_directory.h"
 
 namespace weir::testing {
 namespace {

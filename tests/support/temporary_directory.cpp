@@ -2,7 +2,7 @@
 #include <filesystem>
 
 #include "api/error.h"
-#include "tests/support/operator_harness.h"
+#include "tests/support/temporary_directory.h"
 
 namespace weir::testing {
 

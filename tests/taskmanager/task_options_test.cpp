@@ -8,7 +8,8 @@
 #include "taskmanager/task/checkpoint/upload.h"
 #include "taskmanager/task/input/fetch_ahead.h"
 #include "taskmanager/task/operator_context.h"
-#include "tests/support/operator_harness.h"
+#include "testing/operator_harness.h"
+#include "tests/support/temporary_directory.h"
 #include "tests/support/watched_files.h"
 
 namespace weir::taskmanager {

@@ -5,20 +5,19 @@
 #include <map>
 
 #include "common/config/memory.h"
+#include "tests/support/temporary_directory.h"
 
 namespace weir::config {
 namespace {
 
 Allowance AllowanceWith(const std::map<std::string, std::string>& files) {
-  std::string made = std::filesystem::temp_directory_path() / "weir-groups-XXXXXX";
-  const std::filesystem::path root = mkdtemp(made.data());
+  const testing::TemporaryDirectory directory;
+  const std::filesystem::path root = directory.path();
   for (const auto& [name, text] : files) {
     std::filesystem::create_directories((root / name).parent_path());
     std::ofstream(root / name) << text << '\n';
   }
-  const Allowance allowance = ReadAllowance(root);
-  std::filesystem::remove_all(root);
-  return allowance;
+  return ReadAllowance(root);
 }
 
 TEST_CASE("the tightest limit of a control group and its parents counts") {

@@ -5,6 +5,7 @@
 
 #include "api/error.h"
 #include "common/config/options/checkpoint_options.h"
+#include "tests/support/temporary_directory.h"
 
 namespace weir::config {
 namespace {
@@ -14,16 +15,14 @@ using Values = std::map<std::string, std::string>;
 
 class ConfDirectory {
  public:
-  ConfDirectory() { REQUIRE(mkdtemp(path_.data()) != nullptr); }
-  ~ConfDirectory() { std::filesystem::remove_all(path_); }
-
   std::string Write(const std::string& name, const std::string& text) const {
     std::ofstream(path_ + "/" + name) << text;
     return path_ + "/" + name;
   }
 
  protected:
-  std::string path_ = std::filesystem::temp_directory_path() / "weir-conf-XXXXXX";
+  testing::TemporaryDirectory directory_;
+  std::string path_ = directory_.path();
 };
 
 Values ValuesOf(const ConfFile& file) {

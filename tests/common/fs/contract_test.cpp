@@ -14,7 +14,7 @@
 #include "common/ids.h"
 #include "common/system_clock.h"
 #include "common/variable.h"
-#include "tests/support/operator_harness.h"
+#include "tests/support/temporary_directory.h"
 
 namespace weir::fs {
 namespace {

@@ -6,6 +6,7 @@
 #include "common/fs/local_file_system.h"
 #include "operators/connectors/files/file_reader.h"
 #include "tests/operators/connectors/fixtures.h"
+#include "tests/support/temporary_directory.h"
 
 namespace weir::testing {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "operators/connectors/files/file_listing.h"
 #include "tests/operators/connectors/fixtures.h"
+#include "tests/support/temporary_directory.h"
 
 namespace weir::testing {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "api/error.h"
 #include "operators/connectors/connectors.h"
-#include "tests/support/operator_harness.h"
+#include "testing/operator_harness.h"
 
 namespace weir::testing {
 

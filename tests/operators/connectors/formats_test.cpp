@@ -2,6 +2,7 @@
 
 #include "operators/connectors/files/file_reader.h"
 #include "tests/operators/connectors/fixtures.h"
+#include "tests/support/temporary_directory.h"
 
 namespace weir::testing {
 namespace {
@@ -57,7 +58,8 @@ TEST_CASE("files with byte order marks may be joined end to end") {
 TEST_CASE("a header that recurs is skipped, unless it could be a row") {
   const std::string file = "full_name,n\na,1\n";
   CHECK(Read(kCsv, file + file + file) == Rows(3, "a|1"));
-  CHECK(Read("format: csv, schema: {full_name: STRING}", file + file) == Rows{"a", "full_name", "a"});
+  CHECK(Read("format: csv, schema: {full_name: STRING}", file + file) ==
+        Rows{"a", "full_name", "a"});
   CHECK_THROWS_WITH(Read(kCsv, file + "n,full_name\n1,a\n"), Contains("line 3: field 'n'"));
 }
 

@@ -1,6 +1,7 @@
 #include <random>
 
 #include "tests/operators/connectors/fixtures.h"
+#include "tests/support/temporary_directory.h"
 
 namespace weir::testing {
 namespace {

@@ -3,7 +3,7 @@
 #include <catch2/catch.hpp>
 
 #include "api/error.h"
-#include "tests/support/operator_harness.h"
+#include "testing/operator_harness.h"
 
 namespace weir::expression {
 namespace {

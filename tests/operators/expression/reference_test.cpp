@@ -6,7 +6,7 @@
 
 #include "api/error.h"
 #include "operators/expression/expression.h"
-#include "tests/support/operator_harness.h"
+#include "testing/operator_harness.h"
 
 namespace weir::expression {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tests/support/operator_harness.h"
+#include "testing/operator_harness.h"
 
 namespace weir::testing {
 

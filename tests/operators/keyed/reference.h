@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tests/support/operator_harness.h"
+#include "testing/operator_harness.h"
 
 /// The stateful operators as plainly as they can be written: every window keeps its rows.
 namespace weir::testing::reference {

@@ -2,7 +2,7 @@
 
 #include <catch2/catch.hpp>
 
-#include "tests/support/operator_harness.h"
+#include "testing/operator_harness.h"
 
 namespace weir::operators {
 namespace {

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "state/rocksdb/remote_tables.h"
-#include "tests/support/operator_harness.h"
+#include "tests/support/temporary_directory.h"
 
 namespace weir::state {
 namespace {

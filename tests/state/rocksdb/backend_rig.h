@@ -13,8 +13,9 @@
 #include "state/rocksdb/rocksdb_provider.h"
 #include "state/snapshot/assignment.h"
 #include "state/storage/working_files.h"
+#include "testing/operator_harness.h"
 #include "tests/state/changelog/changelog_host.h"
-#include "tests/support/operator_harness.h"
+#include "tests/support/temporary_directory.h"
 #include "tests/support/watched_files.h"
 
 namespace weir::testing {

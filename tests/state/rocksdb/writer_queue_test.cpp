@@ -3,7 +3,7 @@
 
 #include "state/rocksdb/cached_state.h"
 #include "state/rocksdb/stored_timers.h"
-#include "tests/support/operator_harness.h"
+#include "tests/support/temporary_directory.h"
 
 namespace weir::state {
 namespace {

@@ -2,8 +2,6 @@
 
 #include <string>
 
-#include "testing/operator_harness.h"
-
 namespace weir::testing {
 
 /// A fresh directory that is removed with its content.
