@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <utility>
+#include <optional>
 
 #include "api/error.h"
 #include "common/log.h"
@@ -57,14 +57,16 @@ class CsvDecoder final : public Decoder {
   /// A line like the header is one only if it cannot be a row, so that no row is ever dropped.
   bool IsHeaderAgain(const DecodedRows& rows) {
     if (record_.source.raw != header_.line) return false;
-    DecodedRows trial(format_, {});
-    DecodeRecord(trial);
-    if (trial.Finish().size == 0) return true;
-    if (!std::exchange(has_warned_, true)) {
-      log::Warn("{}, line {} is the same as the header, and is read as a row; were files joined?",
-                rows.origin(), record_.source.line);
+    if (!header_is_row_.has_value()) {
+      DecodedRows trial(format_, {});
+      DecodeRecord(trial);
+      header_is_row_ = trial.Finish().size > 0;
+      if (*header_is_row_) {
+        log::Warn("{}, line {} is the same as the header, and is read as a row; were files joined?",
+                  rows.origin(), record_.source.line);
+      }
     }
-    return false;
+    return !*header_is_row_;
   }
 
   void DecodeRecord(DecodedRows& rows) {
@@ -86,7 +88,7 @@ class CsvDecoder final : public Decoder {
   CsvHeader header_;
   CsvRecord record_;
   std::string scratch_;
-  bool has_warned_ = false;
+  std::optional<bool> header_is_row_;
 };
 
 }  // namespace
