@@ -11,6 +11,7 @@ Weir's programs are in $WEIR_BIN (default ./build/bin). Linux only: figures come
 from __future__ import annotations
 
 import abc
+import itertools
 import json
 import os
 import random
@@ -36,17 +37,26 @@ T = TypeVar("T")
 
 HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
+PORTS_PER_PROCESS = 4000
+_port_turns = itertools.count(random.randrange(PORTS_PER_PROCESS))
+
 
 class EngineError(RuntimeError):
     """An engine is missing, refused a request, failed a job or missed a deadline."""
 
 
 def free_ports(count: int) -> range:
-    """Consecutive free ports, below those that the kernel hands to outgoing connections."""
+    """Consecutive free ports, below those that the kernel hands to outgoing connections.
+
+    They are given out in turn, since those of an earlier call may not be bound yet.
+    """
     # Parallel test processes keep apart, since a daemon's ports are free while it is down.
     worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
     while True:
-        first = 12_000 + worker * 4000 + random.randrange(4000 - count)
+        offset, *_ = [next(_port_turns) % PORTS_PER_PROCESS for _ in range(count)]
+        if offset + count > PORTS_PER_PROCESS:
+            continue
+        first = 12_000 + worker * PORTS_PER_PROCESS + offset
         ports = range(first, first + count)
         with suppress(OSError), ExitStack() as probes:
             for port in ports:
