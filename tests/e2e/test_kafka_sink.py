@@ -94,10 +94,9 @@ def test_a_snapshot_is_written_once_however_often_it_is_restored(rig, kafka):
     before = len(kafka.read(topic))
     assert kafka.config(PROGRESS, "cleanup.policy") == "compact"
 
-    # Two jobs fight over its rows. Their sources have nothing to add.
-    writers = [
-        KafkaFlow(rig, sequence(count=0), sink(kafka, topic), parallelism=1) for _ in range(2)
-    ]
+    # Two jobs fight over its rows, so slowly that each has time to fence the other.
+    slow = sink(kafka, topic, properties={"batch.num.messages": 1, "max.in.flight": 1})
+    writers = [KafkaFlow(rig, sequence(count=0), slow, parallelism=1) for _ in range(2)]
     for job in writers:
         job.submit(QUICK, "-s", snapshot)
     for job in writers:

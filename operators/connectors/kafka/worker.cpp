@@ -2,6 +2,7 @@
 
 #include <absl/strings/numbers.h>
 
+#include <algorithm>
 #include <thread>
 #include <utility>
 
@@ -14,7 +15,10 @@ namespace {
 constexpr Duration kStopPatience = Millis(2000);
 /// A refusal this soon after the submission is blamed on the descriptor.
 constexpr Duration kProbation = Millis(60'000);
-constexpr Duration kRetryPause = Millis(200);
+/// Pauses double while a step keeps failing. Two writers of one stream would fence each other for
+/// ever if neither paused for as long as the other needs to commit.
+constexpr Duration kFirstRetryPause = Millis(200);
+constexpr Duration kMaxRetryPause = Millis(3200);
 constexpr Duration kComplaintInterval = Millis(10'000);
 
 Millis FirstContactTimeout(const ClientSettings& settings) {
@@ -66,11 +70,13 @@ void Worker::Pause(Duration duration) {
 
 void Worker::Run() {
   try {
-    for (;;) {
+    for (Duration pause = kFirstRetryPause;;) {
       try {
         Step();
+        pause = kFirstRetryPause;
       } catch (const Outage& outage) {
-        Endure(outage);
+        Endure(outage, pause);
+        pause = std::min(2 * pause, kMaxRetryPause);
       }
     }
   } catch (...) {
@@ -86,7 +92,7 @@ void Worker::Run() {
   changed_.notify_all();
 }
 
-void Worker::Endure(const Outage& outage) {
+void Worker::Endure(const Outage& outage, Duration pause) {
   Pause({});
   if (const Millis timeout = FirstContactTimeout(settings_);
       is_first_attempt_ && !has_had_contact_ && Now() - created_ > timeout) {
@@ -98,7 +104,7 @@ void Worker::Endure(const Outage& outage) {
   Complain(fmt::format("{}; trying again", outage.what()));
   Recover();
   std::unique_lock lock(mutex_);
-  if (changed_.wait_for(lock, kRetryPause, [this] { return must_stop_; })) throw Stopped();
+  if (changed_.wait_for(lock, pause, [this] { return must_stop_; })) throw Stopped();
 }
 
 void Worker::Refuse(const std::string& problem) const {

@@ -73,7 +73,7 @@ class Worker : public std::enable_shared_from_this<Worker> {
 
  private:
   void Run();
-  void Endure(const Outage& outage);
+  void Endure(const Outage& outage, Duration pause);
 
   const ClientSettings settings_;
   const log::About about_;
