@@ -86,6 +86,11 @@ void Fetcher::Step() {
   Pause(kTick);
 }
 
+Duration Fetcher::Recover() {
+  in_touch_until_ = Instant::min();
+  return {};
+}
+
 void Fetcher::Search() {
   Partitions fresh;
   FirstCounts first_counts = first_counts_;

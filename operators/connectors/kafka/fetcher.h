@@ -86,7 +86,7 @@ class Fetcher final : public Worker {
   using Partitions = std::vector<std::shared_ptr<Partition>>;
 
   void Step() override;
-  void Recover() override { in_touch_until_ = Instant::min(); }
+  Duration Recover() override;
   void Close() override;
 
   Client::Role Role() const;

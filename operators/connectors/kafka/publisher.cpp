@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 namespace weir::operators::kafka {
 namespace {
@@ -14,6 +15,10 @@ constexpr std::size_t kMinRoundBytes = std::size_t{64} << 10;
 constexpr int kMaxOutstanding = 50'000;
 constexpr Duration kIdlePause = Millis(500);
 constexpr Duration kTurnPause = Millis(20);
+/// Two writers of one stream fence each other until one pauses for as long as the other needs to
+/// commit, so the pause doubles with every take-over that ends without a commit.
+constexpr Duration kMinGiveWay = Millis(400);
+constexpr Duration kMaxGiveWay = Millis(12'800);
 constexpr int kTakeOverTimeoutMs = 30'000;
 constexpr int kAbortTimeoutMs = 1000;
 
@@ -42,6 +47,7 @@ void Publisher::Step() {
 
   if (options_.exactly_once) {
     Transact(chunks);
+    give_way_ = {};
   } else {
     const std::size_t count = Produce(own, chunks);
     AwaitDelivery(own, 0);
@@ -55,11 +61,16 @@ void Publisher::Step() {
   }
 }
 
-void Publisher::Recover() {
+Duration Publisher::Recover() {
+  Duration pause{};
+  if (options_.exactly_once && !writers_.empty()) {
+    pause = std::exchange(give_way_, std::clamp(2 * give_way_, kMinGiveWay, kMaxGiveWay));
+  }
   in_transaction_ = nullptr;
   writers_.clear();
   progress_.reset();
   round_bytes_ = std::max(round_bytes_ / 4, kMinRoundBytes);
+  return pause;
 }
 
 void Publisher::Close() {

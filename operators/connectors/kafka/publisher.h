@@ -42,7 +42,7 @@ class Publisher final : public Worker {
   };
 
   void Step() override;
-  void Recover() override;
+  Duration Recover() override;
   void Close() override;
 
   std::unique_ptr<Client> MakeProducer(const std::string& transactional_id);
@@ -65,6 +65,7 @@ class Publisher final : public Worker {
   std::optional<ProgressLog> progress_;
   Client* in_transaction_ = nullptr;
   std::size_t round_bytes_;
+  Duration give_way_{};  // After the next take-over that ends without a commit.
   std::vector<rd_kafka_message_t> messages_;
 };
 

@@ -2,7 +2,6 @@
 
 #include <absl/strings/numbers.h>
 
-#include <algorithm>
 #include <thread>
 #include <utility>
 
@@ -15,10 +14,7 @@ namespace {
 constexpr Duration kStopPatience = Millis(2000);
 /// A refusal this soon after the submission is blamed on the descriptor.
 constexpr Duration kProbation = Millis(60'000);
-/// Pauses double while a step keeps failing. Two writers of one stream would fence each other for
-/// ever if neither paused for as long as the other needs to commit.
-constexpr Duration kFirstRetryPause = Millis(200);
-constexpr Duration kMaxRetryPause = Millis(3200);
+constexpr Duration kRetryPause = Millis(200);
 constexpr Duration kComplaintInterval = Millis(10'000);
 
 Millis FirstContactTimeout(const ClientSettings& settings) {
@@ -70,13 +66,11 @@ void Worker::Pause(Duration duration) {
 
 void Worker::Run() {
   try {
-    for (Duration pause = kFirstRetryPause;;) {
+    for (;;) {
       try {
         Step();
-        pause = kFirstRetryPause;
       } catch (const Outage& outage) {
-        Endure(outage, pause);
-        pause = std::min(2 * pause, kMaxRetryPause);
+        Endure(outage);
       }
     }
   } catch (...) {
@@ -92,7 +86,7 @@ void Worker::Run() {
   changed_.notify_all();
 }
 
-void Worker::Endure(const Outage& outage, Duration pause) {
+void Worker::Endure(const Outage& outage) {
   Pause({});
   if (const Millis timeout = FirstContactTimeout(settings_);
       is_first_attempt_ && !has_had_contact_ && Now() - created_ > timeout) {
@@ -102,7 +96,7 @@ void Worker::Endure(const Outage& outage, Duration pause) {
                        connection_error_.empty() ? outage.what() : connection_error_));
   }
   Complain(fmt::format("{}; trying again", outage.what()));
-  Recover();
+  const Duration pause = kRetryPause + Recover();
   std::unique_lock lock(mutex_);
   if (changed_.wait_for(lock, pause, [this] { return must_stop_; })) throw Stopped();
 }

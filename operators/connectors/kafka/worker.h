@@ -66,14 +66,14 @@ class Worker : public std::enable_shared_from_this<Worker> {
  protected:
   /// Does some work, or pauses. Called again and again, after an Outage too.
   virtual void Step() = 0;
-  /// Called after an Outage.
-  virtual void Recover() {}
+  /// Called after an Outage. Returns how much longer than usual to pause before the next Step.
+  virtual Duration Recover() = 0;
   /// Called last, and only after Stop. It does not throw.
   virtual void Close() = 0;
 
  private:
   void Run();
-  void Endure(const Outage& outage, Duration pause);
+  void Endure(const Outage& outage);
 
   const ClientSettings settings_;
   const log::About about_;
